@@ -1,0 +1,17 @@
+"""The one exception that users are meant to see."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class KapiError(Exception):
+    """A fault in the user's input or surroundings. Its text names the file, place and cause."""
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """The end of a message about an unknown `word`: the nearest known one, or else all of them."""
+    names = list(known)
+    folded = {name.casefold(): name for name in names}
+    if nearest := get_close_matches(word.casefold(), folded, n=1):
+        return f"did you mean '{folded[nearest[0]]}'?"
+    return f"choose from {', '.join(names[:20])}{', ...' if len(names) > 20 else ''}"
