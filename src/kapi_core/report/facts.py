@@ -1,0 +1,23 @@
+"""What the report needs to know about a study besides its tables."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from kapi_core.verdicts.rules import Rules
+
+
+@dataclass(frozen=True)
+class Facts:
+    name: str
+    language: Literal["en", "tr"]
+    kind: str
+    metric: str
+    rules: Rules
+    protocol: str
+    training: str  # the budget in a few words: "epochs 30, learning_rate 0.05"
+    study_yaml: str
+    command: str
+    versions: dict[str, str]
+    data: dict[str, str]  # a data file's name -> its SHA-256
+    step_seconds: float | None = None  # a forecast's time step, to show lengths in real units
+    target: str | None = None

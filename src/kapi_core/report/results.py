@@ -1,0 +1,57 @@
+"""A study's tables and facts, in the form that sheets, findings and figures all read."""
+
+from collections.abc import Mapping
+from functools import cached_property
+
+import pandas as pd
+
+from kapi_core.report.facts import Facts
+from kapi_core.report.words import WHOLE, Words
+
+
+class Results:
+    def __init__(
+        self, tables: Mapping[str, pd.DataFrame], facts: Facts, decimal: str | None = None
+    ) -> None:
+        self._tables = tables
+        self.facts = facts
+        self.words = Words(facts, decimal)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._tables and not self._tables[name].empty
+
+    def __getitem__(self, name: str) -> pd.DataFrame:
+        """The table, with WHOLE for a null length."""
+        table = self._tables[name]
+        if "length" not in table:
+            return table
+        return table.assign(length=table["length"].astype("Int64").fillna(WHOLE).astype(int))
+
+    @cached_property
+    def scores(self) -> pd.DataFrame:
+        scores = self["scores"]
+        fragile = scores["fragile"].astype("boolean").fillna(False).astype(bool)
+        return scores.assign(diverged=scores["status"] == "diverged", fragile=fragile)
+
+    @cached_property
+    def architectures(self) -> list[str]:
+        return list(self.scores["architecture"].unique())
+
+    @cached_property
+    def lengths(self) -> list[int]:
+        """From short to long, with whole sequences last."""
+        lengths = map(int, self.scores["length"].unique())
+        return sorted(lengths, key=lambda length: (length == WHOLE, length))
+
+    @cached_property
+    def seeds(self) -> int:
+        return int(self.scores["seed"].nunique())
+
+    @cached_property
+    def baselines(self) -> dict[int, float]:
+        return self.scores.groupby("length")["baseline"].first().to_dict()
+
+    def predictor(self, length: int) -> str:
+        """The name of the strongest trivial predictor."""
+        baselines = self["baselines"].set_index("length")
+        return self.words.term("predictors", str(baselines.loc[length, "predictor"]))

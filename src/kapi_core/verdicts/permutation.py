@@ -1,0 +1,124 @@
+"""The unpaired, two-sided permutation test on Welch's statistic.
+
+    t = (mean a - mean b) / sqrt(var a / n_a + var b / n_b)
+    p = the share of splits of the pooled scores whose |t| reaches the observed one
+
+It is exact when both sides draw from one distribution, whatever its shape, and asymptotically
+right when only their means agree (Janssen 1997; Chung and Romano 2013). Where the splits are too
+many to list, the observed one is counted among random ones (Phipson and Smyth 2010).
+"""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import combinations
+from math import ceil, comb, floor, inf, sqrt
+
+import numpy as np
+
+FEWEST_SPLITS = 25_000  # enough to list every split of 9 seeds against 9
+SPLITS_IN_TAIL = 5
+TIE = 1e-12
+CHUNK = 4096
+
+
+@dataclass(frozen=True)
+class PermutationTest:
+    p: float
+    splits: int
+    tail: np.ndarray  # the most extreme splits' statistics, largest first; see _extremeness
+
+    def critical_t(self, level: float) -> float:
+        """The |t| that must be exceeded for p <= level."""
+        rank = floor(level * self.splits + 1e-9)
+        value = float(self.tail[min(rank, len(self.tail) - 1)])
+        return inf if value > 1 - TIE else value / sqrt(1 - value * value)
+
+
+def splits_for(comparisons: int, alpha: float) -> int:
+    """Enough splits to resolve the strictest level that Holm's correction will ask for."""
+    return max(FEWEST_SPLITS, ceil(SPLITS_IN_TAIL * comparisons / alpha))
+
+
+def permutation_test(
+    a: np.ndarray, b: np.ndarray, alpha: float = 0.05, splits: int = FEWEST_SPLITS
+) -> PermutationTest:
+    """Test two or more scores a side, keeping the critical values for levels up to `alpha`."""
+    # A fixed order makes the random splits, and so p, independent of how the scores were listed.
+    first, second = sorted((sorted(a), sorted(b)), key=lambda side: (len(side), side))
+    pooled = np.array(first + second)
+    if pooled.min() == pooled.max():
+        return PermutationTest(p=1.0, splits=1, tail=np.zeros(1))
+    pooled -= np.median(pooled)
+    pooled /= np.abs(pooled).max()
+    null = _extremeness(pooled, len(first), _splits(len(first), len(second), splits))
+    reached = int(np.count_nonzero(null >= null[0] - TIE))
+    kept = min(len(null), ceil(alpha * len(null)) + 1)
+    tail = np.sort(np.partition(null, -kept)[-kept:])[::-1]
+    return PermutationTest(p=reached / len(null), splits=len(null), tail=tail)
+
+
+@lru_cache(maxsize=8)
+def _splits(size_a: int, size_b: int, most: int) -> np.ndarray:
+    """Who belongs to side a, as bits, shape (bytes, splits). The observed split comes first."""
+    size = size_a + size_b
+    pinned = int(size_a == size_b)  # a split and its mirror image share |t|, so list only one
+    if comb(size - pinned, size_a - pinned) <= most:
+        chosen = np.array(list(combinations(range(pinned, size), size_a - pinned)))
+        members = np.zeros((len(chosen), size), dtype=bool)
+        members[:, :pinned] = True
+        np.put_along_axis(members, chosen, True, axis=1)
+        chunks = [np.packbits(members, axis=1, bitorder="little")]
+    else:
+        generator = np.random.default_rng([size_a, size_b])
+        observed = np.arange(size)[None] < size_a
+        chunks = [np.packbits(observed, axis=1, bitorder="little")]
+        for start in range(1, most, CHUNK):
+            members = generator.permuted(observed.repeat(min(CHUNK, most - start), 0), axis=1)
+            chunks.append(np.packbits(members, axis=1, bitorder="little"))
+    return np.ascontiguousarray(np.concatenate(chunks).T)
+
+
+def _extremeness(pooled: np.ndarray, size_a: int, splits: np.ndarray) -> np.ndarray:
+    """|t| / sqrt(1 + t^2) of each split: it ranks as |t| does, and is finite without variance."""
+    size_b = len(pooled) - size_a
+    moments = np.stack([pooled, pooled * pooled], axis=1)
+    sum_a, squares_a = _subset_sums(moments, splits).T
+    total, squares = moments.sum(axis=0)
+    mean_a, mean_b = sum_a / size_a, (total - sum_a) / size_b
+    error_a = (squares_a / size_a - mean_a**2) / (size_a - 1)
+    error_b = ((squares - squares_a) / size_b - mean_b**2) / (size_b - 1)
+    difference = np.abs(mean_a - mean_b)
+    return difference / np.sqrt(difference**2 + np.maximum(error_a + error_b, 0))
+
+
+def _subset_sums(rows: np.ndarray, splits: np.ndarray) -> np.ndarray:
+    """The sum of each split's rows, looked up eight rows at a time.
+
+    A matrix product would do the same, but with BLAS's threads and its CPU-dependent rounding.
+    """
+    width = rows.shape[1]
+    eights = np.pad(rows, ((0, -len(rows) % 8), (0, 0))).reshape(-1, 8, width)
+    tables = np.zeros((len(eights), 1, width))
+    for bit in range(8):
+        tables = np.concatenate([tables, tables + eights[:, bit, None]], axis=1)
+    sums = np.zeros((splits.shape[1], width))
+    for table, byte in zip(tables, splits, strict=True):
+        sums += table.take(byte, axis=0)
+    return sums
+
+
+def holm(p_values: list[float], alpha: float) -> tuple[list[float], list[float]]:
+    """Holm's (1979) adjusted p-values, and the level at which each test was decided.
+
+    The i-th smallest of m is tested at alpha / (m - i + 1) until one fails; the rest share that
+    one's level. So p <= level exactly when the adjusted p <= alpha.
+    """
+    count = len(p_values)
+    adjusted, levels = [1.0] * count, [alpha] * count
+    largest, level = 0.0, alpha
+    for rank, index in enumerate(sorted(range(count), key=p_values.__getitem__)):
+        if largest <= alpha:
+            level = alpha / (count - rank)
+        largest = max(largest, min(1.0, (count - rank) * p_values[index]))
+        adjusted[index], levels[index] = largest, level
+    return adjusted, levels

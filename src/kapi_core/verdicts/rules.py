@@ -1,0 +1,162 @@
+"""What a study fixes before it sees a score. Imports nothing heavy, so planning stays quick."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from math import comb, isnan
+from typing import Any, Literal
+
+from kapi_core.errors import KapiError, suggestion
+
+SOLVED_SHARE_OF_GAP = 0.5
+MARGIN_SHARE_OF_GAP = 0.1
+MARGIN_SHARE_OF_ERROR = 0.02
+SIZE_TOLERANCE = 0.1
+
+
+@dataclass(frozen=True)
+class Rules:
+    """How scores are judged. `pairs` and `lengths` narrow the comparisons in advance.
+
+    `threshold` and `margin` are in the metric's units. `synthetic=False` means real data, where
+    nobody knows how much of the way to `perfect` can be gone.
+    """
+
+    higher_is_better: bool = True
+    perfect: float | None = 1.0
+    synthetic: bool = True
+    threshold: float | None = None
+    margin: float | None = None
+    alpha: float = 0.05
+    pairs: tuple[tuple[str, str], ...] | None = None
+    lengths: tuple[int, ...] | None = None
+
+    @property
+    def sign(self) -> int:
+        """The factor that turns a score into a number of which more is better."""
+        return 1 if self.higher_is_better else -1
+
+
+def gap(rules: Rules, baseline: float | None) -> float | None:
+    """The distance from the baseline to a perfect score, where both are known."""
+    if rules.perfect is None or baseline is None or isnan(baseline):
+        return None
+    return abs(rules.perfect - baseline)
+
+
+def solved_threshold(rules: Rules, baseline: float | None) -> float | None:
+    """The score that counts as solved: the study's own, or halfway from baseline to perfect."""
+    if rules.threshold is not None:
+        return rules.threshold
+    distance = gap(rules, baseline)
+    if not rules.synthetic or baseline is None or distance is None:
+        return None
+    return baseline + rules.sign * SOLVED_SHARE_OF_GAP * distance
+
+
+def equivalence_margin(rules: Rules, baseline: float | None) -> float | None:
+    """The largest difference that does not matter."""
+    if rules.margin is not None:
+        return rules.margin
+    if baseline is None or isnan(baseline):
+        return None
+    if not rules.synthetic and not rules.higher_is_better:
+        return MARGIN_SHARE_OF_ERROR * abs(baseline)
+    distance = gap(rules, baseline)
+    return None if distance is None else MARGIN_SHARE_OF_GAP * distance
+
+
+def compared_pairs(names: Sequence[str], rules: Rules) -> list[tuple[str, str]]:
+    if rules.pairs is None:
+        return list(combinations(names, 2))
+    pairs: list[tuple[str, str]] = []
+    for a, b in rules.pairs:
+        for name in (a, b):
+            if name not in names:
+                raise KapiError(f"no architecture '{name}' to compare: {suggestion(name, names)}")
+        if a == b:
+            raise KapiError(f"'{a}' cannot be compared with itself")
+        if (a, b) not in pairs and (b, a) not in pairs:
+            pairs.append((a, b))
+    return pairs
+
+
+def smallest_p(seeds_a: int, seeds_b: int) -> float:
+    """The p-value of the most extreme split, which has a mirror image when the sizes are equal."""
+    if min(seeds_a, seeds_b) < 2:
+        return 1.0
+    return (2 if seeds_a == seeds_b else 1) / comb(seeds_a + seeds_b, seeds_a)
+
+
+def fewest_seeds(comparisons: int, alpha: float) -> int:
+    """The fewest seeds per architecture with which any scores at all could name a winner."""
+    seeds = 2
+    while smallest_p(seeds, seeds) * comparisons > alpha:
+        seeds += 1
+    return seeds
+
+
+def too_few_seeds(seeds: int, comparisons: int, alpha: float) -> str | None:
+    """The warning to give before training when no outcome could name a winner."""
+    needed = fewest_seeds(comparisons, alpha)
+    if comparisons == 0 or seeds >= needed:
+        return None
+    advice = f"use at least {needed} seeds"
+    if comparisons > 1 and seeds >= fewest_seeds(1, alpha):
+        advice += ", or name fewer comparisons in advance"
+    return (
+        f"{_counted(seeds, 'seed')} cannot name a winner in {_counted(comparisons, 'comparison')}, "
+        f"so every verdict will be undecided; {advice}"
+    )
+
+
+@dataclass(frozen=True)
+class Mismatch:
+    """Something besides the architecture in which two compared networks differ."""
+
+    column: Literal["gate_bias", "parameters"]
+    a: str
+    b: str
+    value_a: Any
+    value_b: Any
+
+
+def mismatches(architectures: Sequence[Mapping[Any, Any]], rules: Rules) -> list[Mismatch]:
+    """The unfair comparisons among rows of the parameters table."""
+    rows = {row["architecture"]: row for row in architectures}
+    found = []
+    for a, b in compared_pairs(list(rows), rules):
+        biases = [_gate_bias(rows[name].get("gate_bias")) for name in (a, b)]
+        if None not in biases and biases[0] != biases[1]:
+            found.append(Mismatch("gate_bias", a, b, biases[0], biases[1]))
+        sizes = [int(rows[name]["parameters"]) for name in (a, b)]
+        if max(sizes) - min(sizes) > SIZE_TOLERANCE * min(sizes):
+            found.append(Mismatch("parameters", a, b, sizes[0], sizes[1]))
+    return found
+
+
+def fairness_warnings(architectures: Sequence[Mapping[Any, Any]], rules: Rules) -> list[str]:
+    causes = {
+        "gate_bias": "differ in their gate's initial bias",
+        "parameters": f"differ by over {SIZE_TOLERANCE:.0%} in parameters",
+    }
+    return [
+        f"{each.a} and {each.b} {causes[each.column]} ({each.value_a} and {each.value_b}), "
+        "which alone may explain a difference"
+        for each in mismatches(architectures, rules)
+    ]
+
+
+def _gate_bias(value: object) -> str | None:
+    """One spelling for 1, "1" and "1.0"; None for every kind of null."""
+    if not isinstance(value, str | int | float):
+        return None
+    try:
+        number = float(value)
+    except ValueError:
+        return str(value)
+    return None if isnan(number) else f"{number:g}"
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
