@@ -1,0 +1,37 @@
+"""Matching the names that users type against the names in their files."""
+
+import unicodedata
+from collections.abc import Iterable
+
+from kapi_core.errors import KapiError, suggestion
+
+LABEL_NAMES = ("label", "class", "target", "category", "sentiment", "etiket", "sınıf")
+
+
+def fold(text: str) -> str:
+    """A key that every letter case of a word shares, in Turkish and in English alike.
+
+    Nothing in "I" says whether it stands for i or ı, so İ, I, ı and i all become i.
+    """
+    return unicodedata.normalize("NFC", text).replace("İ", "i").casefold().replace("ı", "i")
+
+
+def first_match(wanted: Iterable[str], names: Iterable[str]) -> str | None:
+    """The name that matches the earliest of `wanted`: exactly, or else in another letter case."""
+    names = list(names)
+    for name in wanted:
+        if name in names:
+            return name
+        key = fold(name.strip())
+        for candidate in names:
+            if fold(candidate) == key:
+                return candidate
+    return None
+
+
+def match_column(path: object, name: str, names: Iterable[str]) -> str:
+    names = list(names)
+    found = first_match([name], names)
+    if found is None:
+        raise KapiError(f"{path}: there is no column '{name}'; {suggestion(name, names)}")
+    return found

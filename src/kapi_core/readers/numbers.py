@@ -1,0 +1,120 @@
+"""Text to numbers: decimal marks, thousands marks and missing values."""
+
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from kapi_core.errors import KapiError
+
+MISSING = ("NA", "N/A", "#N/A", "NaN", "null", "None", "<NA>", "?")
+SPACERS = " \u00a0\u202f\u2009'’"  # thousands marks that are never decimal marks
+OTHER_MARK = {".": ",", ",": "."}
+NUMBER = {
+    mark: rf"^[-+−]?((\d+|[1-9]\d{{0,2}}([{other}{SPACERS}]\d{{3}})+)([{mark}]\d*)?|[{mark}]\d+)"
+    r"([eE][-+]?\d+)?$"
+    for mark, other in OTHER_MARK.items()
+}
+# Also 12.5 kW, 40% and $3: such a column is meant as numbers, and must not become categories.
+QUANTITY = r"^\(?[-+−]?([$€£₺] ?\d[\d.,]*|\d[\d.,]* ?[%$€£₺]|\d[\d,]*[.,]\d+ ?\D{1,6})$"
+
+Fault = Callable[[int, str], KapiError]  # from a cell's position, and what is wrong with it
+
+
+class Notation(NamedTuple):
+    """How one file writes its numbers."""
+
+    decimal: str | None  # the mark that the user named
+    shown: str  # the decimal marks that some cell of the file shows beyond doubt
+    writes_points: bool  # whether the format itself suggests a decimal point
+    missing: tuple[str, ...]  # the user's own markers
+
+
+def marks_shown(columns: Iterable[pa.ChunkedArray]) -> str:
+    columns = list(columns)
+    rows = max(20, 50_000 // len(columns))
+    sample = pa.chunked_array([chunk for column in columns for chunk in column[:rows].chunks])
+    fits = {mark: _matches(sample, pattern) for mark, pattern in NUMBER.items()}
+    return "".join(mark for mark, other in OTHER_MARK.items() if (fits[mark] & ~fits[other]).any())
+
+
+def without(cells: pa.ChunkedArray, markers: Iterable[str]) -> pa.ChunkedArray:
+    """The cells, with null in place of these markers."""
+    spellings = {case(m) for m in markers for case in (str, str.lower, str.upper, str.title)}
+    marked = pc.is_in(cells, pa.array(spellings, cells.type))
+    if not pc.any(marked).as_py():
+        return cells
+    return pc.if_else(marked, pa.scalar(None, cells.type), cells)
+
+
+def mostly_numbers(cells: pa.ChunkedArray, notation: Notation) -> bool:
+    """Whether the column is meant as numbers, so that a word in it is a fault."""
+    present = without(cells, MISSING + notation.missing).drop_null()
+    if not len(present):
+        return True
+    sample = present.take(np.linspace(0, len(present) - 1, min(len(present), 500), dtype=int))
+    pattern = "|".join([*NUMBER.values(), QUANTITY])
+    return bool(
+        _matches(sample, pattern).mean() >= 0.5 or _matches(sample.unique(), pattern).mean() > 0.5
+    )
+
+
+def parse_numbers(cells: pa.ChunkedArray, notation: Notation, fault: Fault) -> np.ndarray:
+    """float64, with NaN for a missing value."""
+    cells = without(cells, MISSING + notation.missing)
+    values = None
+    if (notation.decimal or _marks_in_use(notation)) == ".":
+        with suppress(pa.ArrowInvalid):  # the usual case, and far quicker than the patterns
+            values = cells.cast(pa.float64()).to_numpy()
+    if values is None:
+        mark = notation.decimal or _decimal_mark(cells, notation, fault)
+        stray = ~_matches(cells, NUMBER[mark]) & cells.is_valid().to_numpy()
+        if stray.any():
+            manner = f" with `decimal: '{mark}'`" if notation.decimal else ""
+            advice = "correct it, or list it under `missing`"
+            raise fault(int(stray.argmax()), f"is not a number{manner}; {advice}")
+        plain = pc.replace_substring_regex(cells, f"[+{OTHER_MARK[mark]}{SPACERS}]", "")
+        plain = pc.replace_substring(pc.replace_substring(plain, mark, "."), "−", "-")
+        values = plain.cast(pa.float64()).to_numpy()
+    for marker in notation.missing:
+        with suppress(ValueError):  # -999 also marks -999.0
+            values = np.where(values == float(marker.replace(",", ".")), np.nan, values)
+    if (infinite := np.isinf(values)).any():
+        raise fault(int(infinite.argmax()), "is infinite; correct it, or list it under `missing`")
+    return values
+
+
+def _matches(cells: pa.ChunkedArray, pattern: str) -> np.ndarray:
+    found = pc.match_substring_regex(cells, pattern).fill_null(False)
+    return found.to_numpy(zero_copy_only=False)
+
+
+def _marks_in_use(notation: Notation) -> str:
+    implied = notation.writes_points and "." not in notation.shown
+    return "." * implied + notation.shown
+
+
+def _decimal_mark(cells: pa.ChunkedArray, notation: Notation, fault: Fault) -> str:
+    """The column's own evidence decides, then the file's; 1,234 or 1.234 alone is no evidence."""
+    point, comma = _matches(cells, NUMBER["."]), _matches(cells, NUMBER[","])
+    points, commas = point & ~comma, comma & ~point
+    if points.any() and commas.any():
+        rarer = points if points.sum() < commas.sum() else commas
+        raise fault(int(rarer.argmax()), "has another decimal mark than the rest; use only one")
+    if points.any():
+        return "."
+    if notation.writes_points:  # its points stay in doubt beside commas, and it vouches for none
+        doubtful = point & comma & _matches(cells, "[.]" if commas.any() else "[.,]")
+        settled = "," if commas.any() and not doubtful.any() else ""
+    else:
+        doubtful = point & comma & _matches(cells, "[.,]")
+        settled = "," if commas.any() else notation.shown
+    if len(settled) == 1:
+        return settled
+    if doubtful.any():
+        advice = "set `decimal` to '.' or ',', whichever is this file's decimal mark"
+        raise fault(int(doubtful.argmax()), f"could hold a decimal or a thousands mark; {advice}")
+    return "."

@@ -1,0 +1,138 @@
+"""CSV, TSV, Parquet and xlsx files as data frames whose index is the line in the file.
+
+A column is either float64 or text, with NaN where a value is missing. The frame's `attrs` keep
+the file's name and notation, for the functions here that convert a column later.
+"""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+
+from kapi_core.errors import KapiError
+from kapi_core.readers.cells import PARQUET_SUFFIXES, TEXT, read_cells
+from kapi_core.readers.layout import VALUE
+from kapi_core.readers.names import first_match, fold, match_column
+from kapi_core.readers.numbers import Notation, marks_shown, mostly_numbers, parse_numbers, without
+from kapi_core.readers.textfile import quoted
+
+TOTALS = ("total", "totals", "grand total", "sum", "toplam", "genel toplam")
+
+
+def read_table(
+    path: Path | str,
+    *,
+    text: Iterable[str] = (),
+    numbers: Iterable[str] = (),
+    infer: bool = True,
+    missing: Iterable[str | float] = (),
+    decimal: str | None = None,
+    sheet: str | None = None,
+) -> pd.DataFrame:
+    """Reads a table, keeping the file's own column names.
+
+    Columns named in `text`, where present, keep the user's spelling (01, NA); only an empty cell
+    is missing there. Those in `numbers` must be present and hold numbers. The others are typed by
+    `as_inferred`; with `infer=False` they stay text, so a fault in an unused one stops nothing.
+    """
+    path = Path(path)
+    if decimal not in (None, ".", ","):
+        raise KapiError(f"{path}: `decimal` must be '.' or ',', not {quoted(decimal)}")
+    cells = read_cells(path, sheet, decimal or ".")
+    markers = tuple(str(marker).strip() for marker in missing)
+    notation = Notation(decimal, marks_shown(cells.columns.values()), cells.writes_points, markers)
+    frame = pd.DataFrame(
+        {name: pd.array(column, dtype="str") for name, column in cells.columns.items()},
+        index=pd.Index(cells.lines, name="line"),
+        copy=False,
+    )
+    del cells  # so that each column's text is freed as its numbers replace it
+    frame.attrs = {"path": str(path), "notation": notation}
+    _refuse_totals(frame)
+    demanded = {find_column(frame, name) for name in numbers}
+    kept = {optional_column(frame, name) for name in text}
+    for name in frame.columns:
+        if name in demanded:
+            frame[name] = as_numbers(frame, name)
+        elif infer and name not in kept:
+            frame[name] = as_inferred(frame, name)
+    return frame
+
+
+def find_column(frame: pd.DataFrame, name: str) -> str:
+    """The frame's own spelling of a column that must be there."""
+    if name in frame.columns:
+        return name
+    return match_column(frame.attrs.get("path", "the table"), name, frame.columns)
+
+
+def optional_column(frame: pd.DataFrame, *names: str) -> str | None:
+    """The frame's own spelling of the first of these columns that it has."""
+    return first_match(names, frame.columns)
+
+
+def place(frame: pd.DataFrame, line: object) -> str:
+    """The start of a message about the row with this index: "readings.csv, line 7"."""
+    path = frame.attrs.get("path", "the table")
+    return f"{path}, {'row' if path.lower().endswith(PARQUET_SUFFIXES) else 'line'} {line}"
+
+
+def cell_error(frame: pd.DataFrame, name: str, position: int, cause: str) -> KapiError:
+    """A message about one cell, by its position from 0; `cause` completes "the value ..."."""
+    value = frame[name].iloc[position]
+    shown = "the empty cell" if pd.isna(value) else quoted(value)
+    return KapiError(f"{place(frame, frame.index[position])}: {shown} in column '{name}' {cause}")
+
+
+def require_filled(frame: pd.DataFrame, name: str) -> pd.Series:
+    """A column in which no value may be missing."""
+    name = find_column(frame, name)
+    if (empty := frame[name].isna().to_numpy()).any():
+        raise KapiError(f"{place(frame, frame.index[empty.argmax()])}: '{name}' has no value")
+    return frame[name]
+
+
+def as_numbers(frame: pd.DataFrame, name: str, *, markers: bool = True) -> pd.Series:
+    """A column as float64. `markers=False` ignores the user's `missing`, as a step count must."""
+    name = find_column(frame, name)
+    if pd.api.types.is_numeric_dtype(frame[name]):
+        return frame[name].astype(float)
+    notation = _notation(frame) if markers else _notation(frame)._replace(missing=())
+    values = parse_numbers(
+        arrow_text(frame[name]), notation, lambda at, cause: cell_error(frame, name, at, cause)
+    )
+    return pd.Series(values, frame.index, name=name)
+
+
+def holds_numbers(frame: pd.DataFrame, name: str) -> bool:
+    """Whether a column is meant as numbers: at least half of it is, or it has no values."""
+    column = frame[find_column(frame, name)]
+    numeric = pd.api.types.is_numeric_dtype(column)
+    return numeric or mostly_numbers(arrow_text(column), _notation(frame))
+
+
+def as_inferred(frame: pd.DataFrame, name: str) -> pd.Series:
+    """A column as numbers if it is meant as such, else as text without the user's markers."""
+    name = find_column(frame, name)
+    if holds_numbers(frame, name):
+        return as_numbers(frame, name)
+    text = without(arrow_text(frame[name]), _notation(frame).missing)
+    return pd.Series(pd.array(text, dtype="str"), frame.index, name=name)
+
+
+def arrow_text(column: pd.Series) -> pa.ChunkedArray:
+    return pa.chunked_array(column.astype("str")).cast(TEXT)
+
+
+def _notation(frame: pd.DataFrame) -> Notation:
+    return frame.attrs.get("notation", Notation(None, "", True, ()))
+
+
+def _refuse_totals(frame: pd.DataFrame) -> None:
+    last = frame.iloc[-1].dropna()
+    if len(last) < 2 or fold(last.iloc[0]).rstrip(":") not in TOTALS:
+        return
+    only_here = (frame[last.index[0]] == last.iloc[0]).sum() == 1
+    if only_here and all(VALUE.fullmatch(cell) for cell in last.iloc[1:]):
+        raise KapiError(f"{place(frame, frame.index[-1])}: a row of totals is not data; delete it")
