@@ -1,0 +1,167 @@
+"""One whole training step on one core: kapi beside PyTorch and a jitted JAX scan.
+
+    python benchmarks/training_step.py [--only WORD] [--kapi-only]
+
+Forward, backward, clipping and the optimiser are all timed. Each peer is tried in several forms and
+its best is shown. The contenders take turns, and each one's quickest round counts.
+"""
+
+import argparse
+import os
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from kapi_core.cells.catalogue import find_cell
+from kapi_core.engine.blueprint import Blueprint
+from kapi_core.engine.buffers import zeros
+from kapi_core.engine.data import Examples, Sequences, Shape
+from kapi_core.engine.descent import Descent, Method
+from kapi_core.engine.native.kernels import Kernel
+from kapi_core.engine.native.multiply import link_multiply, multiply
+from kapi_core.engine.native.program import Program
+
+Runner = Callable[[int], object]  # does so many steps, and returns when they are done
+
+
+@dataclass(frozen=True)
+class Row:
+    label: str
+    cell: str
+    hidden: int
+    steps: int = 100
+    tokens: int = 0
+    layers: int = 1
+    bidirectional: bool = False
+    batch: int = 32
+    optimizer: str = "adam"
+    precision: str = "float32"
+
+    @property
+    def outputs(self) -> int:
+        return self.tokens or 1
+
+    def data(self) -> tuple[np.ndarray, np.ndarray]:
+        """Inputs and targets, batch first: the next token at each step, or one real at the end."""
+        random, size = np.random.default_rng(0), (self.batch, self.steps)
+        if self.tokens:
+            return random.integers(0, self.tokens, size), random.integers(0, self.tokens, size)
+        reals = random.random((*size, 2)).astype(self.precision)
+        return reals, random.random((self.batch, 1)).astype(self.precision)
+
+    def blueprint(self) -> Blueprint:
+        shape = Shape(2, 1, "regression")
+        if self.tokens:
+            shape = Shape(self.tokens, self.tokens, "softmax", tokens=1, per_step=True)
+        cell = find_cell(self.cell)
+        return Blueprint(
+            cell, shape, self.hidden, self.layers, self.bidirectional, precision=self.precision
+        )
+
+    def flops(self) -> int:
+        """Of the matrix products alone: look-ups count nothing, nor does the data's gradient."""
+        total = 0
+        for name, (inputs, outputs) in self.blueprint().layout.items():
+            reads_data = name.startswith("encoder.0.") and name.endswith(".W")
+            if not name.endswith(".b") and not (reads_data and self.tokens):
+                rows = self.batch * (1 if name == "head.W" and not self.tokens else self.steps)
+                total += (4 if reads_data else 6) * rows * inputs * outputs
+        return total
+
+
+ROWS = [
+    Row("plain 64", "plain", 64),
+    Row("GRU 32", "gru", 32),
+    Row("LSTM 32", "lstm", 32),
+    Row("LSTM 32, 2 layers, bidirectional", "lstm", 32, layers=2, bidirectional=True),
+    Row("GRU 128, 65 tokens", "gru", 128, steps=64, tokens=65),
+    Row("LSTM 128, 65 tokens", "lstm", 128, steps=64, tokens=65),
+    Row(
+        "gated 6, batch 1, SGD, float64",
+        "gated",
+        6,
+        12,
+        batch=1,
+        optimizer="sgd",
+        precision="float64",
+    ),
+]
+
+
+def kapi_runner(row: Row) -> Runner:
+    blueprint, (x, y) = row.blueprint(), row.data()
+    examples = Examples(Sequences.of(x), y.ravel() if row.tokens else y)
+    parameters = blueprint.draw(np.random.default_rng(0).random)
+    descent = Descent(blueprint, parameters, examples, Method(row.batch, row.optimizer))
+    batches = np.tile(np.arange(row.batch), (1000, 1))
+    return lambda steps: descent.run(batches[:steps], 1e-3)
+
+
+def quickest(runners: dict[str, Runner], rounds: int = 12) -> dict[str, float]:
+    """Seconds a step, from rounds of about 60 ms."""
+
+    def timed(run: Runner, steps: int) -> float:
+        start = time.perf_counter()
+        run(steps)
+        return (time.perf_counter() - start) / steps
+
+    counts = {}
+    for name, run in runners.items():
+        run(1)
+        counts[name] = int(np.clip(0.06 / timed(run, 1), 2, 1000))
+    times = [
+        {name: timed(run, counts[name]) for name, run in runners.items()} for _ in range(rounds)
+    ]
+    return {name: min(each[name] for each in times) for name in runners}
+
+
+@Kernel
+def _product(out: np.ndarray, a: np.ndarray, b: np.ndarray) -> None:
+    multiply(out, out, a, b)
+
+
+def peak_flops(precision: str) -> float:
+    """One tile of multiply-adds whose operands never leave the first-level cache."""
+    link_multiply(8 * np.dtype(precision).itemsize)
+    columns = 256 // np.dtype(precision).itemsize
+    out, a, b = (zeros(shape, precision) for shape in ((12, columns), (12, 96), (96, columns)))
+    program = Program().add(_product, out, a, b)
+    seconds = quickest({"peak": lambda steps: program.run(100 * steps)})["peak"] / 100
+    return 2 * out.size * len(b) / seconds
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", default="", help="only the rows whose label has this word")
+    parser.add_argument("--kapi-only", action="store_true")
+    options = parser.parse_args()
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    peaks = {precision: peak_flops(precision) for precision in ("float32", "float64")}
+    print("Peak GFLOP/s:", ", ".join(f"{name} {peak / 1e9:.0f}" for name, peak in peaks.items()))
+    print("\n| Network | kapi, µs | PyTorch, µs | JAX, µs | Ratio | GFLOP/s | Of peak |")
+    print("|---|--:|--:|--:|--:|--:|--:|")
+    for row in (row for row in ROWS if options.only in row.label):
+        runners = {"kapi": kapi_runner(row)}
+        if not options.kapi_only:
+            from peers import jax_runners, torch_runners
+
+            runners |= torch_runners(row) | jax_runners(row)
+        times = quickest(runners)
+        ours = times["kapi"]
+        torch, jax = (
+            min((time for name, time in times.items() if name.startswith(peer)), default=np.nan)
+            for peer in ("torch", "jax")
+        )
+        speed = row.flops() / ours
+        print(
+            f"| {row.label} | {ours * 1e6:,.1f} | {torch * 1e6:,.0f} | {jax * 1e6:,.1f} "
+            f"| {min(torch, jax) / ours:.1f}x | {speed / 1e9:.0f} | {speed / peaks[row.precision]:.0%} |",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    main()

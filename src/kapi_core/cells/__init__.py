@@ -1,0 +1,1 @@
+"""One file per cell: its equations, its step and its backward step. Internal."""

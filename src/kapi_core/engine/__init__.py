@@ -1,0 +1,1 @@
+"""Networks, their gradients and their training. Internal; it knows no task by name."""

@@ -1,0 +1,74 @@
+"""W x + b and its derivative, for rows of reals or of tokens. Scans and layers share it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from kapi_core.engine.cell import Weight, add_bias_backward
+from kapi_core.engine.graph import Graph, Tensor
+from kapi_core.engine.native.kernels import inline
+from kapi_core.engine.native.maths import add_multiple, copy
+from kapi_core.engine.native.multiply import multiply
+
+_NO_TOKENS = np.zeros((0, 0), np.int32)
+
+
+class Input(NamedTuple):
+    """Either `reals` or `tokens` is empty, and so is `gradient` when none is wanted."""
+
+    reals: np.ndarray
+    tokens: np.ndarray
+    gradient: np.ndarray
+
+    @classmethod
+    def of(cls, graph: Graph, x: Tensor, backward: bool = False) -> "Input":
+        if x.value.dtype.kind != "f":
+            return cls(graph.nothing, x.value, graph.nothing)
+        return cls(x.value, _NO_TOKENS, graph.gradient(x) if backward else graph.nothing)
+
+
+class Affine(NamedTuple):
+    matrix: Weight  # [inputs, outputs], so that a token's look-up is one row
+    bias: Weight
+
+    @classmethod
+    def of(cls, graph: Graph, name: str, x: Tensor) -> "Affine":
+        return cls(graph.weight(f"{name}.W", not x.is_data), graph.weight(f"{name}.b", False))
+
+
+@inline
+def affine(out: np.ndarray, x: Input, first: int, weights: Affine) -> None:
+    """Fills `out` from as many rows of x, starting at `first`."""
+    matrix, bias = weights.matrix.value, weights.bias.value[0]
+    if len(x.reals):
+        multiply(out, bias, x.reals[first : first + len(out)], matrix)
+        return
+    for row in range(len(out)):
+        copy(out[row], bias)
+        for k in range(x.tokens.shape[1]):
+            if x.tokens[first + row, k] >= 0:
+                add_multiple(out[row], 1.0, matrix[x.tokens[first + row, k]])
+
+
+@inline
+def affine_backward(d_out: np.ndarray, x: Input, first: int, weights: Affine) -> None:
+    matrix, end = weights.matrix, first + len(d_out)
+    add_bias_backward(d_out, weights.bias)
+    if len(x.gradient):
+        multiply(x.gradient[first:end], x.gradient[first:end], d_out, matrix.transposed)
+    if len(x.reals):
+        multiply(matrix.gradient, matrix.gradient, x.reals[first:end].T, d_out)
+        return
+    for row in range(len(d_out)):
+        for k in range(x.tokens.shape[1]):
+            if x.tokens[first + row, k] >= 0:
+                add_multiple(matrix.gradient[x.tokens[first + row, k]], 1.0, d_out[row])
+
+
+@inline
+def refresh_transposed(weight: Weight) -> None:
+    rows, columns = weight.transposed.shape
+    for band in range((columns + 7) // 8):  # a band of eight rows of `value` stays in the cache
+        for row in range(rows):
+            for column in range(8 * band, min(8 * band + 8, columns)):
+                weight.transposed[row, column] = weight.value[column, row]

@@ -1,0 +1,51 @@
+"""Memory for kernels, and a network's parameters in one flat buffer."""
+
+import hashlib
+import math
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from kapi_core.engine.native.llvm_vectors import VECTOR_BYTES
+
+Layout = Mapping[str, tuple[int, ...]]
+
+
+def zeros(shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
+    """Aligned, so that a vector does not straddle two cache lines."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    raw = np.zeros(size + VECTOR_BYTES, np.uint8)
+    skip = -raw.__array_interface__["data"][0] % VECTOR_BYTES
+    return np.ndarray(shape, dtype, raw, skip)
+
+
+class Parameters(Mapping[str, np.ndarray]):
+    """Named views into `flat`, in which each starts on a vector's boundary."""
+
+    def __init__(self, layout: Layout, dtype: DTypeLike) -> None:
+        self.layout = layout
+        lanes = VECTOR_BYTES // np.dtype(dtype).itemsize
+        self.spans: dict[str, slice] = {}
+        end = 0
+        for name, shape in layout.items():
+            self.spans[name] = slice(end, end + math.prod(shape))
+            end += -(-math.prod(shape) // lanes) * lanes
+        self.flat = zeros((end,), dtype)
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        return self.flat[self.spans[name]].reshape(self.layout[name])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.layout)
+
+    def __len__(self) -> int:
+        return len(self.layout)
+
+    def copy(self) -> "Parameters":
+        twin = Parameters(self.layout, self.flat.dtype)
+        twin.flat[:] = self.flat
+        return twin
+
+    def sha256(self) -> str:
+        return hashlib.sha256(b"".join(self[name].tobytes() for name in self)).hexdigest()

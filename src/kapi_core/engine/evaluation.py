@@ -1,0 +1,61 @@
+"""Running a network forward over a whole set of examples."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from kapi_core.engine.blueprint import Blueprint
+from kapi_core.engine.buffers import Parameters
+from kapi_core.engine.data import UNSCORED, Examples, Predictions
+from kapi_core.engine.graph import Graph
+from kapi_core.engine.network import Network, target_count
+from kapi_core.engine.packing import in_batches, in_streams
+
+_ROWS = 4096  # in a batch, unless a single sequence has more
+_STREAMS = 16  # each starts from a blank state, so few are best
+
+
+def batch_size_for(count: int, longest: int) -> int:
+    """No sequence's result depends on its batch, so this is a matter of speed and memory alone."""
+    return max(1, min(count, 128, max(_ROWS // longest, min(8, 16 * _ROWS // longest))))
+
+
+class Evaluator:
+    """Built once, it follows the parameters as they change."""
+
+    def __init__(self, blueprint: Blueprint, parameters: Parameters, examples: Examples) -> None:
+        self.shape, self.count = blueprint.shape, target_count(blueprint.shape, examples)
+        if examples.carried:
+            self.batches = in_streams(len(examples), min(_STREAMS, len(examples)))
+        else:
+            size = batch_size_for(len(examples), examples.inputs.longest)
+            self.batches = in_batches(np.arange(len(examples)), size)
+        self.graph = Graph(parameters, self.batches.shape[1])
+        self.network = Network(self.graph, blueprint, examples)
+
+    def each_batch(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """The targets' places and the head's raw outputs, valid until the next batch."""
+        for state in self.network.states:
+            state.value[:] = 0
+        for index in range(len(self.batches)):
+            self.graph.run(self.batches[index : index + 1])
+            rows = self.network.outputs.rows[0]
+            yield self.network.places[:rows], self.network.outputs.value[:rows]
+
+    def raw_outputs(self) -> np.ndarray:
+        """Logits, or predicted reals, with a row for each target."""
+        outputs = np.full((self.count, self.shape.outputs), np.nan, self.graph.dtype)
+        for places, values in self.each_batch():
+            outputs[places] = values
+        return outputs
+
+    def predict(self) -> Predictions:
+        if self.shape.head == "regression":
+            outputs = self.raw_outputs()
+        else:
+            outputs = np.full(self.count, UNSCORED, np.int32)
+            for places, logits in self.each_batch():
+                is_binary = self.shape.head == "binary"
+                outputs[places] = logits[:, 0] >= 0 if is_binary else logits.argmax(axis=1)
+        loss = self.network.loss
+        return Predictions(outputs, loss.take_mean() if loss else float("nan"))

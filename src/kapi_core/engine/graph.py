@@ -1,0 +1,110 @@
+"""Records a network's forward pass as a program, and then, in reverse order, its backward pass."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from kapi_core.engine.buffers import Parameters, zeros
+from kapi_core.engine.cell import Weight
+from kapi_core.engine.data import Sequences
+from kapi_core.engine.native.kernels import Kernel
+from kapi_core.engine.native.maths import clear, copy
+from kapi_core.engine.native.multiply import link_multiply
+from kapi_core.engine.native.program import Program
+from kapi_core.engine.packing import Packing, fetch, pack
+
+MOST_BATCHES = 1024  # in one run of a program
+
+
+@dataclass
+class Tensor:
+    """A matrix with room for the largest batch, of which the first `rows[0]` rows are in use."""
+
+    value: np.ndarray
+    rows: np.ndarray
+    is_data: bool = False  # nothing is learnt from its gradient
+    gradient: np.ndarray | None = None
+
+    @property
+    def width(self) -> int:
+        return self.value.shape[1]
+
+
+@Kernel
+def _clear_rows(matrix: np.ndarray, rows: np.ndarray) -> None:
+    clear(matrix[: rows[0]])
+
+
+@Kernel
+def _copy_rows(out: np.ndarray, matrix: np.ndarray, rows: np.ndarray) -> None:
+    copy(out[: rows[0]], matrix)
+
+
+class Graph:
+    def __init__(self, parameters: Parameters, batch: int, dropout: float = 0.0) -> None:
+        self.parameters, self.dtype, self.dropout = parameters, parameters.flat.dtype, dropout
+        self.program = Program()
+        self.batches = np.zeros((MOST_BATCHES, batch), np.int64)
+        self.cursor = np.zeros(1, np.int64)
+        self.noise = np.zeros(1, np.uint64)  # the state of dropout's random numbers
+        self.nothing = np.zeros((0, 0), self.dtype)  # stands for an argument that is left out
+        self._backward: list[Callable[[], None]] = []
+        link_multiply(8 * self.dtype.itemsize)
+
+    @cached_property
+    def gradients(self) -> Parameters:
+        return Parameters(self.parameters.layout, self.dtype)
+
+    def add(self, kernel: Kernel, *arguments: Any) -> None:
+        self.program.add(kernel, *arguments)
+
+    def on_backward(self, record: Callable[[], None]) -> None:
+        """Decorates the function that records the backward pass of what was just recorded."""
+        self._backward.append(record)
+
+    def backward(self) -> None:
+        while self._backward:
+            self._backward.pop()()
+
+    def run(self, batches: np.ndarray) -> None:
+        self.batches[: len(batches)], self.cursor[0] = batches, 0
+        self.program.run(len(batches))
+
+    def zeros(self, *shape: int) -> np.ndarray:
+        return zeros(shape, self.dtype)
+
+    def like(self, tensor: Tensor, width: int) -> Tensor:
+        return Tensor(self.zeros(len(tensor.value), width), tensor.rows)
+
+    def gradient(self, tensor: Tensor) -> np.ndarray:
+        """Where to add to a tensor's gradient. It is cleared just before the first addition."""
+        if tensor.is_data:
+            return self.nothing
+        if tensor.gradient is None:
+            tensor.gradient = self.zeros(*tensor.value.shape)
+            self.add(_clear_rows, tensor.gradient, tensor.rows)
+        return tensor.gradient
+
+    def copy(self, out: Tensor, tensor: Tensor) -> None:
+        """Copies values; no gradient comes back."""
+        self.add(_copy_rows, out.value, tensor.value, tensor.rows)
+
+    def weight(self, name: str, transposed: bool = True) -> Weight:
+        value = self.parameters[name]
+        mirror = self.zeros(*value.shape[::-1]) if transposed else self.nothing
+        return Weight(value, mirror, self.gradients[name])
+
+    def read(self, sequences: Sequences) -> tuple[Packing, Tensor]:
+        """The current batch of these sequences."""
+        packing = Packing.empty(self.batches.shape[1], sequences.longest)
+        self.add(pack, packing, sequences.starts, sequences.lengths, self.batches, self.cursor)
+        return packing, self.take(sequences.values, packing.source, packing.rows)
+
+    def take(self, data: np.ndarray, index: np.ndarray, rows: np.ndarray) -> Tensor:
+        dtype = self.dtype if data.dtype.kind == "f" else np.dtype(np.int32)
+        taken = Tensor(zeros((len(index), data.shape[1]), dtype), rows, is_data=True)
+        self.add(fetch, taken.value, data, index, rows)
+        return taken

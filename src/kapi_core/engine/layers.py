@@ -1,0 +1,199 @@
+"""Layers. Each records its forward pass and says how to record its backward pass."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from kapi_core.engine.affine import Affine, Input, affine, affine_backward, refresh_transposed
+from kapi_core.engine.cell import Cell
+from kapi_core.engine.graph import Graph, Tensor
+from kapi_core.engine.native.kernels import Kernel
+from kapi_core.engine.native.maths import add_multiple, copy, tanh
+from kapi_core.engine.native.vectors import lanes
+from kapi_core.engine.packing import Packing
+from kapi_core.engine.scan import Eager, Flow, Trail, scan_kernels
+
+_BAND = 64  # rows at a time, so that a product's operands stay in the cache
+_IN_ORDER = np.zeros(0, np.int64)
+
+
+@dataclass
+class Scan:
+    """One cell reading in one direction. Its last three fields may be set before `graph.backward`."""
+
+    outputs: Tensor  # h at every row
+    final: Tensor  # every state after each sequence's own last step, by slot
+    trail: Trail
+    truncate: int = 0
+    eager: Eager | None = None
+    history: np.ndarray | None = None
+
+
+def scan(
+    graph: Graph, name: str, cell: type[Cell], packing: Packing, x: Tensor, initial: Tensor | None
+) -> Scan:
+    projections = tuple(Affine.of(graph, f"{name}.{gate}", x) for gate in cell.gates)
+    weights = tuple(graph.weight(f"{name}.{weight}") for weight in cell.matrices + cell.vectors)
+    hidden, batch, rows = projections[0].bias.value.shape[1], len(packing.rank), len(x.value)
+    blocks, states = len(cell.gates + cell.saved), len(cell.states)
+    trail = Trail(graph.zeros(blocks, rows, hidden), graph.zeros(states, batch + rows, hidden))
+    final = Tensor(graph.zeros(batch, states * hidden), packing.sequences)
+    result = Scan(Tensor(trail.states[0, batch:], x.rows), final, trail)
+    forward, backward = scan_kernels(cell)
+
+    def by_state(joined: np.ndarray | None) -> np.ndarray:
+        return (graph.nothing if joined is None else joined).reshape(-1, states, hidden)
+
+    ends = by_state(initial and initial.value), by_state(final.value)
+    graph.add(forward, packing, Input.of(graph, x), projections, weights, trail, *ends)
+
+    @graph.on_backward
+    def _() -> None:
+        scratch = (graph.zeros(count, batch, hidden) for count in (blocks, states, states))
+        history = graph.zeros(0, 0, 0) if result.history is None else result.history
+        graph.add(
+            backward,
+            packing,
+            Input.of(graph, x, backward=True),
+            projections,
+            weights,
+            trail,
+            by_state(initial and graph.gradient(initial)),
+            by_state(final.gradient),
+            graph.nothing if result.outputs.gradient is None else result.outputs.gradient,
+            Flow._make((*scratch, history)),
+            result.truncate,
+            result.eager or Eager(graph.zeros(0), graph.zeros(0), 0.0),
+        )
+
+    return result
+
+
+@Kernel
+def _dense(out: np.ndarray, x: Input, weights: Affine, rows: np.ndarray) -> None:
+    for band in range((rows[0] + _BAND - 1) // _BAND):
+        first = band * _BAND
+        affine(out[first : min(first + _BAND, rows[0])], x, first, weights)
+
+
+@Kernel
+def _dense_backward(d_out: np.ndarray, x: Input, weights: Affine, rows: np.ndarray) -> None:
+    refresh_transposed(weights.matrix)
+    for band in range((rows[0] + _BAND - 1) // _BAND):
+        first = band * _BAND
+        affine_backward(d_out[first : min(first + _BAND, rows[0])], x, first, weights)
+
+
+def dense(graph: Graph, name: str, x: Tensor) -> Tensor:
+    """W x + b for every row; for tokens, that is an embedding."""
+    weights = Affine.of(graph, name, x)
+    out = graph.like(x, weights.bias.value.shape[1])
+    graph.add(_dense, out.value, Input.of(graph, x), weights, x.rows)
+
+    @graph.on_backward
+    def _() -> None:
+        if out.gradient is not None:
+            graph.add(_dense_backward, out.gradient, Input.of(graph, x, True), weights, x.rows)
+
+    return out
+
+
+@Kernel
+def _move_rows(
+    out: np.ndarray, x: np.ndarray, order: np.ndarray, rows: np.ndarray, add: int
+) -> None:
+    for row in range(rows[0]):
+        source = x[order[row] if len(order) else row]
+        if add:
+            add_multiple(out[row], 1.0, source)
+        else:
+            copy(out[row], source)
+
+
+def join(graph: Graph, parts: Sequence[tuple[Tensor, int, np.ndarray | None]]) -> Tensor:
+    """Side by side, the first `width` columns of each (tensor, width, mirror or None)."""
+    first, first_width, first_mirror = parts[0]
+    if len(parts) == 1 and first_width == first.width and first_mirror is None:
+        return first
+    out = graph.like(first, sum(width for _, width, _ in parts))
+    moves, end = [], 0
+    for x, width, mirror in parts:
+        columns, order = slice(end, end + width), _IN_ORDER if mirror is None else mirror
+        graph.add(_move_rows, out.value[:, columns], x.value[:, :width], order, x.rows, False)
+        moves.append((x, width, columns, order))
+        end += width
+
+    @graph.on_backward
+    def _() -> None:
+        if out.gradient is not None:
+            for x, width, columns, order in moves:  # a mirror is its own inverse
+                d_x = graph.gradient(x)[:, :width]
+                graph.add(_move_rows, d_x, out.gradient[:, columns], order, x.rows, True)
+
+    return out
+
+
+def mirrored(graph: Graph, packing: Packing, x: Tensor) -> Tensor:
+    """Every sequence from its own end to its start."""
+    if x.is_data:
+        return graph.take(x.value, packing.mirror, x.rows)
+    return join(graph, [(x, x.width, packing.mirror)])
+
+
+@Kernel
+def _draw_mask(mask: np.ndarray, rows: np.ndarray, dropout: float, noise: np.ndarray) -> None:
+    state, threshold, scale = noise[0], np.uint64(dropout * 2**32), 1 / (1 - dropout)
+    for row in range(rows[0]):
+        for column in range(mask.shape[1]):  # the top half of Knuth's 64-bit congruential generator
+            state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+            mask[row, column] = scale * (state >> np.uint64(32) >= threshold)
+    noise[0] = state
+
+
+@Kernel
+def _apply_mask(
+    out: np.ndarray, x: np.ndarray, mask: np.ndarray, rows: np.ndarray, add: int
+) -> None:
+    for at in lanes(out[: rows[0]]):
+        out[at] = out[at] + x[at] * mask[at] if add else x[at] * mask[at]
+
+
+def dropout(graph: Graph, x: Tensor) -> Tensor:
+    """While training, zeroes a random share of x and scales up the rest."""
+    if not graph.dropout or x.is_data:
+        return x
+    out, mask = graph.like(x, x.width), graph.zeros(*x.value.shape)
+    graph.add(_draw_mask, mask, x.rows, graph.dropout, graph.noise)
+    graph.add(_apply_mask, out.value, x.value, mask, x.rows, False)
+
+    @graph.on_backward
+    def _() -> None:
+        if out.gradient is not None:
+            graph.add(_apply_mask, graph.gradient(x), out.gradient, mask, x.rows, True)
+
+    return out
+
+
+@Kernel
+def _squash(out: np.ndarray, x: np.ndarray, rows: np.ndarray) -> None:
+    for at in lanes(out[: rows[0]]):
+        out[at] = tanh(x[at])
+
+
+@Kernel
+def _squash_backward(d_x: np.ndarray, d_out: np.ndarray, out: np.ndarray, rows: np.ndarray) -> None:
+    for at in lanes(out[: rows[0]]):
+        d_x[at] += d_out[at] * (1 - out[at] * out[at])
+
+
+def squash(graph: Graph, x: Tensor) -> Tensor:
+    """tanh x"""
+    out = graph.like(x, x.width)
+    graph.add(_squash, out.value, x.value, x.rows)
+
+    @graph.on_backward
+    def _() -> None:
+        graph.add(_squash_backward, graph.gradient(x), out.gradient, out.value, x.rows)
+
+    return out

@@ -1,0 +1,82 @@
+"""The three heads' losses, each with its gradient: a mean over the targets that are scored."""
+
+import numpy as np
+
+from kapi_core.engine.data import Head
+from kapi_core.engine.graph import Graph, Tensor
+from kapi_core.engine.native.kernels import Kernel, inline
+from kapi_core.engine.native.maths import clear, exp, log, softmax
+from kapi_core.engine.native.vectors import lanes
+
+
+@inline
+def _count_scored(targets: np.ndarray, rows: int, lowest: float, totals: np.ndarray) -> float:
+    """Counts the scored targets into `totals`, and returns the share of each in the mean."""
+    scored = 0
+    for row in range(rows):
+        for column in range(targets.shape[1]):
+            scored += targets[row, column] >= lowest
+    totals[1] += scored
+    return 1 / max(scored, 1)
+
+
+@Kernel
+def _softmax_loss(
+    z: np.ndarray, y: np.ndarray, d_z: np.ndarray, rows: np.ndarray, totals: np.ndarray
+) -> None:
+    """loss = ln sum(e**z) - z[y]"""
+    share = _count_scored(y, rows[0], 0.0, totals)
+    for row in range(rows[0]):
+        if y[row, 0] < 0:
+            clear(d_z[row])
+            continue
+        totals[0] += softmax(d_z[row], z[row]) - z[row, y[row, 0]]
+        for at in lanes(d_z[row]):
+            d_z[row][at] *= share
+        d_z[row, y[row, 0]] -= share
+
+
+@Kernel
+def _binary_loss(
+    z: np.ndarray, y: np.ndarray, d_z: np.ndarray, rows: np.ndarray, totals: np.ndarray
+) -> None:
+    """loss = ln(1 + e**z) - y z, computed from e**-|z|, which cannot overflow"""
+    share = _count_scored(y, rows[0], 0.0, totals)
+    for at in lanes(z[: rows[0]]):
+        d_z[at] = exp(-abs(z[at]))
+    for row in range(rows[0]):
+        logit, small = z[row, 0], d_z[row, 0]
+        d_z[row, 0] = 0
+        if y[row, 0] >= 0:
+            totals[0] += log(1.0 + small) + max(logit, 0.0) - y[row, 0] * logit
+            d_z[row, 0] = ((1.0 if logit >= 0 else small) / (1.0 + small) - y[row, 0]) * share
+
+
+@Kernel
+def _regression_loss(
+    z: np.ndarray, y: np.ndarray, d_z: np.ndarray, rows: np.ndarray, totals: np.ndarray
+) -> None:
+    """loss = (z - y)**2"""
+    share = _count_scored(y, rows[0], -np.inf, totals)
+    for row in range(rows[0]):
+        for column in range(z.shape[1]):
+            error = 0.0 if np.isnan(y[row, column]) else z[row, column] - y[row, column]
+            totals[0] += error * error
+            d_z[row, column] = 2 * error * share
+
+
+class Loss:
+    """Sums the loss over the batches run, and starts the backward pass."""
+
+    def __init__(self, graph: Graph, head: Head, outputs: Tensor, targets: Tensor) -> None:
+        kernels = {"softmax": _softmax_loss, "binary": _binary_loss, "regression": _regression_loss}
+        self.totals = np.zeros(2)  # the sum of the losses, and their number
+        outputs.gradient = graph.zeros(*outputs.value.shape)
+        arguments = (outputs.value, targets.value, outputs.gradient, outputs.rows, self.totals)
+        graph.add(kernels[head], *arguments)
+
+    def take_mean(self) -> float:
+        """The mean since it was last taken."""
+        summed, count = self.totals.tolist()
+        self.totals[:] = 0
+        return summed / count if count else float("nan")

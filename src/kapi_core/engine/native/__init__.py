@@ -1,0 +1,1 @@
+"""The tuned code: vectors, exp and tanh, the matrix product, and how kernels are compiled."""

@@ -1,0 +1,154 @@
+"""The one matrix product: out = start + a @ b, in tiles that stay in registers.
+
+Every element is a single chain of fused multiply-adds, k = 0, 1, 2, ..., with vectors running along
+the columns. The tile's shape follows the CPU and so changes the speed, but never a bit of the result.
+"""
+
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import llvmlite.binding as llvm
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from kapi_core.engine.native.llvm_vectors import (
+    INT64,
+    REALS,
+    call,
+    first_lanes,
+    load,
+    splat,
+    store,
+    vector_of,
+)
+from kapi_core.engine.native.objects import HAS_AVX512
+from kapi_core.engine.native.objects import load as load_object
+from kapi_core.sources import source_digest
+
+# Vectors across a tile -> its heights, tried in turn. AVX-512 has 32 registers of 64 bytes; AVX2
+# has room for only 8 such vectors.
+_TILES = (
+    {4: (4, 3, 2, 1), 3: (8, 4, 2, 1), 2: (8, 4, 3, 2, 1), 1: (8, 6, 4, 3, 2, 1)}
+    if HAS_AVX512
+    else {1: (6, 2, 1)}
+)
+
+
+def _signature() -> ir.FunctionType:
+    """Rows, columns, depth; then address and row stride of out, start, a and b; a's column stride."""
+    return ir.FunctionType(ir.VoidType(), [INT64] * 3 + [cgutils.voidptr_t, INT64] * 4 + [INT64])
+
+
+class _Product:
+    """Writes the product's loops as LLVM code."""
+
+    def __init__(self, function: ir.Function, bits: int) -> None:
+        self.builder = ir.IRBuilder(function.append_basic_block())
+        self.real, self.vector, self.itemsize = REALS[bits], vector_of(bits), INT64(bits // 8)
+        self.rows, self.columns, self.depth, *rest = function.args
+        self.out, self.start, self.a, self.b = (rest[k : k + 2] for k in (0, 2, 4, 6))
+        self.a_step = rest[8]
+        width = self.vector.count
+        column = cgutils.alloca_once_value(self.builder, INT64(0))
+        if not HAS_AVX512:  # masks cost time there, so whole vectors go without
+            self._repeat(column, self.columns, width, width, lambda j: self._panel(j, 1, False))
+        for vectors in _TILES:
+            least, step = (vectors - 1) * width + 1, vectors * width
+            self._repeat(column, self.columns, least, step, lambda j, v=vectors: self._panel(j, v))
+        self.builder.ret_void()
+
+    def _repeat(self, counter: Any, end: Any, least: int, step: int, body: Callable) -> None:
+        """while end - counter >= least: body(counter); counter += step"""
+        builder = self.builder
+        test, inside, after = (builder.append_basic_block() for _ in range(3))
+        builder.branch(test)
+        builder.position_at_end(test)
+        index = builder.load(counter)
+        more = builder.icmp_signed(">=", builder.sub(end, index), INT64(least))
+        builder.cbranch(more, inside, after)
+        builder.position_at_end(inside)
+        body(index)
+        builder.store(builder.add(index, INT64(step)), counter)
+        builder.branch(test)
+        builder.position_at_end(after)
+
+    def _panel(self, column: Any, vectors: int, masked: bool = True) -> None:
+        builder, width = self.builder, self.vector.count
+        columns = [builder.add(column, INT64(v * width)) for v in range(vectors)]
+        last = first_lanes(builder, builder.sub(self.columns, columns[-1]), width)
+        strips = [(j, last if masked and j is columns[-1] else None) for j in columns]
+        row = cgutils.alloca_once_value(builder, INT64(0))
+        for height in _TILES[vectors]:
+            self._repeat(
+                row, self.rows, height, height, lambda i, h=height: self._tile(i, h, strips)
+            )
+
+    def _tile(self, top: Any, height: int, strips: list[tuple[Any, Any]]) -> None:
+        builder, vector = self.builder, self.vector
+        rows = [builder.add(top, INT64(r)) for r in range(height)]
+        sums = {
+            (i, j): cgutils.alloca_once_value(
+                builder, load(builder, self._at(self.start, i, j), vector, mask)
+            )
+            for i in rows
+            for j, mask in strips
+        }
+        with cgutils.for_range(builder, self.depth) as loop:
+            k = loop.index
+            right = {j: load(builder, self._at(self.b, k, j), vector, mask) for j, mask in strips}
+            for i in rows:
+                left = splat(
+                    builder, builder.load(self._at(self.a, i, k, self.a_step)), vector.count
+                )
+                for j in right:
+                    added = call(builder, "fma", vector, left, right[j], builder.load(sums[i, j]))
+                    builder.store(added, sums[i, j])
+        for i in rows:
+            for j, mask in strips:
+                store(builder, self._at(self.out, i, j), builder.load(sums[i, j]), mask)
+
+    def _at(self, matrix: Any, row: Any, column: Any, step: Any = None) -> Any:
+        builder, (address, stride) = self.builder, matrix
+        address = builder.gep(address, [builder.mul(row, stride)])
+        address = builder.gep(address, [builder.mul(column, step or self.itemsize)])
+        return builder.bitcast(address, self.real.as_pointer())
+
+
+@cache
+def link_multiply(bits: int) -> None:
+    """Must come before loading any kernel that multiplies in this precision."""
+
+    def build(symbol: str) -> llvm.ModuleRef:
+        module = ir.Module()
+        _Product(ir.Function(module, _signature(), symbol), bits)
+        return llvm.parse_assembly(str(module))
+
+    address = load_object(f"the float{bits} matrix product", source_digest(Path(__file__)), build)
+    llvm.add_symbol(f"kapi_multiply_{bits}", address)
+
+
+@intrinsic
+def multiply(typing: Any, out: Any, start: Any, a: Any, b: Any) -> Any:
+    """out = start + a @ b. `start` may be `out`, or one row for all rows; `a` may be a transpose."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        bits = out.dtype.bitwidth
+        arrays = [
+            context.make_array(kind)(context, builder, value)
+            for kind, value in zip(signature.args, values, strict=True)
+        ]
+        arguments = cgutils.unpack_tuple(builder, arrays[0].shape)
+        arguments.append(builder.extract_value(arrays[2].shape, 1))
+        for kind, array in zip(signature.args, arrays, strict=True):
+            stride = builder.extract_value(array.strides, 0) if kind.ndim == 2 else INT64(0)
+            arguments += [builder.bitcast(array.data, cgutils.voidptr_t), stride]
+        arguments.append(builder.extract_value(arrays[2].strides, 1))
+        name = f"kapi_multiply_{bits}"
+        builder.call(cgutils.get_or_insert_function(builder.module, _signature(), name), arguments)
+        return context.get_dummy_value()
+
+    return types.none(out, start, a, b), generate

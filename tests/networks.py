@@ -1,0 +1,26 @@
+"""Random networks and ragged examples for the engine's tests."""
+
+import numpy as np
+
+from kapi_core.cells.catalogue import find_cell
+from kapi_core.engine.blueprint import Blueprint
+from kapi_core.engine.data import Examples, Sequences, Shape
+
+HEADS = {"binary": 1, "softmax": 4, "regression": 2}
+
+
+def random_case(random, cell, head, hidden, batch, per_step, tokens=0, **options):
+    lengths = [5, 2, 6, 1, 5][:batch]
+    if tokens:
+        inputs = [random.integers(-1, 6, (length, tokens)) for length in lengths]
+    else:
+        inputs = [random.uniform(-1, 1, (length, 3)) for length in lengths]
+    count = sum(lengths) if per_step else batch
+    if head == "regression":
+        targets = random.uniform(-1, 1, (count, HEADS[head]))
+    else:
+        targets = random.integers(0, max(HEADS[head], 2), count)
+    targets[1::3] = np.nan if head == "regression" else -1
+    shape = Shape(6 if tokens else 3, HEADS[head], head, tokens, per_step)
+    blueprint = Blueprint(find_cell(cell), shape, hidden, **{"precision": "float64", **options})
+    return blueprint, Examples(Sequences.of(inputs), targets)
