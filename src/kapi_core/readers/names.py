@@ -35,3 +35,19 @@ def match_column(path: object, name: str, names: Iterable[str]) -> str:
     if found is None:
         raise KapiError(f"{path}: there is no column '{name}'; {suggestion(name, names)}")
     return found
+
+
+def check_labels(path: object, labels: Iterable[str], lines: Iterable[int]) -> None:
+    """Refuses "Yes" beside "yes", which would silently be two classes. A and a may well be two."""
+    first_lines: dict[str, int] = {}
+    for label, line in zip(labels, lines, strict=True):
+        first_lines.setdefault(label, line)
+    spellings: dict[str, str] = {}
+    for label, line in first_lines.items():
+        key = fold(unicodedata.normalize("NFKC", label)).removesuffix(".0").rstrip(".")
+        other = spellings.setdefault(key, label)
+        if other != label and max(len(label), len(other)) > 1:
+            raise KapiError(
+                f"{path}, line {line}: the label '{label}' is spelt '{other}' on line "
+                f"{first_lines[other]}; use one spelling"
+            )

@@ -1,0 +1,78 @@
+"""Running text: in chunks or lines, and as words."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from pathlib import Path
+
+from kapi_core.errors import KapiError
+from kapi_core.readers.names import fold
+from kapi_core.readers.textfile import not_text, numbered_lines, open_text
+
+__all__ = ["fold", "looks_turkish", "lower", "read_chunks", "read_lines", "words"]
+
+MAX_CORPUS_BYTES = 4 * 10**9
+# `\w` leaves out combining marks and joiners, which belong to the word in many scripts.
+MARKS = "".join(c for c in map(chr, range(0x300, 0x2000)) if unicodedata.category(c)[0] == "M")
+LETTERS = rf"[\w{MARKS}\u200c]+"
+WORD = re.compile(rf"{LETTERS}(?:(?:['’]|(?<=\d)[.,](?=\d)){LETTERS})*|\S")
+
+
+def read_chunks(path: Path | str, size: int = 1 << 20) -> Iterator[str]:
+    """The text in NFC with LF line ends, in pieces of about `size` characters.
+
+    A piece ends after a space or line end where it has one, so that no word is cut in two.
+    """
+    path, held, blank = Path(path), "", True
+    with open_text(path, MAX_CORPUS_BYTES) as file:
+        while block := file.read(size):
+            if "\0" in block:
+                raise not_text(path)
+            blank = blank and block.isspace()
+            text = unicodedata.normalize("NFC", held + block)
+            cut = max(text.rfind(" "), text.rfind("\n")) + 1 or _last_letter(text)
+            held = text[cut:]
+            if cut:
+                yield text[:cut]
+    if blank:
+        raise KapiError(f"{path}: the file is empty")
+    if held:
+        yield held
+
+
+def _last_letter(text: str) -> int:
+    """Where the last character starts, accents and all: the next block may bring it more."""
+    start = len(text) - 1
+    while start > max(0, len(text) - 32) and unicodedata.combining(text[start]):
+        start -= 1
+    return start
+
+
+def read_lines(path: Path | str) -> Iterator[str]:
+    """The lines that are not blank, in NFC and without the spaces around them."""
+    count = 0
+    for _, line in numbered_lines(Path(path), MAX_CORPUS_BYTES):
+        if line := line.strip():
+            count += 1
+            yield line
+    if not count:
+        raise KapiError(f"{path}: the file is empty")
+
+
+def words(text: str) -> list[str]:
+    """Words and single marks of punctuation. "don't", "Nisan'da" and "3.5" are one word each."""
+    return WORD.findall(unicodedata.normalize("NFC", text).replace("’", "'"))
+
+
+def looks_turkish(text: str) -> bool:
+    """Whether ı, İ and ğ are as common as in Turkish (6%), rather than in a name or two."""
+    return sum(map(text.count, "ıİğĞ")) > len(text) / 200
+
+
+def lower(text: str, turkish: bool = False) -> str:
+    """Lower case for people to read: İ is i, and I is ı in Turkish and i otherwise.
+
+    To make the spellings of a word meet whatever its language, use `fold`.
+    """
+    text = unicodedata.normalize("NFC", text).replace("İ", "i")
+    return (text.replace("I", "ı") if turkish else text).lower()

@@ -1,0 +1,106 @@
+"""Files of text records, such as sentences and pairs, whose header is optional."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from kapi_core.errors import KapiError
+from kapi_core.readers import workbook
+from kapi_core.readers.delimited import Row, delimited_rows, find_separator
+from kapi_core.readers.names import first_match, match_column
+from kapi_core.readers.textfile import numbered_lines
+
+Column = str | int  # a name, or a number from 1
+IN_QUOTES = re.compile(r'"(?:[^"]|"")*"')
+
+
+@dataclass
+class Records:
+    path: Path
+    rows: list[Row]
+    header: list[str] | None = None
+
+    @property
+    def width(self) -> int:
+        return len(self.header or self.rows[0][1])
+
+    @property
+    def lines(self) -> list[int]:
+        return [line for line, _ in self.rows]
+
+    def take_header(self, names: Iterable[str], search: int = 1) -> None:
+        """The header is the first of `search` rows that has one of `names`; titles above it go."""
+        names = list(names)
+        for index, (_, cells) in enumerate(self.rows[:search]):
+            if self.header is None and first_match(names, cells):
+                self.header, self.rows = cells, self.rows[index + 1 :]
+        if not self.rows:
+            raise KapiError(f"{self.path}: there is a header but no rows")
+
+    def position(self, column: Column) -> int:
+        if isinstance(column, str):
+            names = self.header or self.rows[0][1]
+            return names.index(match_column(self.path, column, names))
+        if not 1 <= column <= self.width:
+            raise KapiError(
+                f"{self.path}, line {self.rows[0][0]}: there is no column {column}; this line has "
+                f"{self.width}, separated by tabs (or as CSV) and numbered from 1"
+            )
+        return column - 1
+
+    def column(self, position: int, role: str) -> list[str]:
+        """A column that every row must fill, in a file whose rows all have the same width."""
+        for line, cells in self.rows:
+            if position >= len(cells) or not cells[position]:
+                raise KapiError(f"{self.path}, line {line}: no {role} in column {position + 1}")
+            if len(cells) > self.width:
+                raise KapiError(
+                    f"{self.path}, line {line}: {len(cells)} columns where the first line has "
+                    f"{self.width}"
+                )
+        return [cells[position] for _, cells in self.rows]
+
+
+def read_records(path: Path, sheet: str | None = None) -> Records:
+    """A table where the suffix says so; any other file is split at tabs, and quotes are text."""
+    suffix = path.suffix.lower()
+    rows: Iterable[Row]
+    if suffix in (".parquet", ".pq", *workbook.OTHER_SPREADSHEETS):
+        return _from_parquet(path)
+    if suffix in workbook.SUFFIXES:
+        rows = workbook.workbook_rows(path, sheet)
+    elif suffix == ".csv":
+        rows = delimited_rows(path, find_separator(path))
+    else:
+        rows = _unquoted([(line, text.split("\t")) for line, text in numbered_lines(path)])
+    tidied = [(line, cells) for line, row in rows if (cells := _tidy(row))]
+    if not tidied:
+        raise KapiError(f"{path}: the file is empty")
+    return Records(path, tidied)
+
+
+def _tidy(row: Sequence[str | None]) -> list[str]:
+    cells = [(cell or "").replace("\xa0", " ").strip() for cell in row]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
+
+
+def _unquoted(rows: list[Row]) -> list[Row]:
+    """Drops the quotes that an exporter wrote: around a whole column, or around doubled quotes."""
+    filled = [cells for _, cells in rows if "".join(cells).strip()]
+    for position in range(min(map(len, filled), default=0)):
+        wrapped = [cells for cells in filled if IN_QUOTES.fullmatch(cells[position])]
+        for cells in wrapped:
+            if len(wrapped) == len(filled) > 1 or '""' in cells[position][1:-1]:
+                cells[position] = cells[position][1:-1].replace('""', '"')
+    return rows
+
+
+def _from_parquet(path: Path) -> Records:
+    from kapi_core.readers.cells import read_cells  # pyarrow is slow to import
+
+    columns = read_cells(path).columns
+    rows = zip(*(column.to_pylist() for column in columns.values()), strict=True)
+    return Records(path, [(line, _tidy(row)) for line, row in enumerate(rows, 1)], list(columns))

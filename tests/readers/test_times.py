@@ -1,0 +1,115 @@
+from datetime import datetime
+
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from kapi_core.errors import KapiError
+from kapi_core.readers.table import read_table
+from kapi_core.readers.times import guess_time_columns, read_times
+
+
+def times(write, rows, **options):
+    frame = read_table(write("".join(f"{row};x\n" for row in rows.split("|"))), infer=False)
+    return read_times(frame, guess_time_columns(frame), **options)
+
+
+@pytest.mark.parametrize(
+    ("rows", "last"),
+    [
+        ("when|2024-01-02|2024-01-03T04:05:06.5", "2024-01-03 04:05:06.5"),
+        ("when|13/01/2024|1/2/2024 7:00", "2024-02-01 07:00"),
+        ("when|1/13/2024 1:00 PM|1/2/2024 12:30 AM", "2024-01-02 00:30"),
+        ("when|1 January 2024|2 Şubat 2024", "2024-02-02"),
+        ("date|Tue, Sep 3rd, 2024", "2024-09-03"),
+        ("date|2024-Q1|2024-Q2", "2024-04-01"),
+        ("Month|1949-01|1949-02", "1949-02-01"),
+        ("date|20240131", "2024-01-31"),
+        ("date|45322.5", "2024-01-31 12:00"),
+        ("timestamp|1706702400000", "2024-01-31 12:00"),
+        ("Time;Date|24:00;31.01.2024", "2024-02-01"),
+        ("Date;Time|2024-01-31 00:00:00;17:24:00", "2024-01-31 17:24"),
+        ("date;hour|2024-01-31;5", "2024-01-31 05:00"),
+        ("hour;day;month;year|5;2;1;2024", "2024-01-02 05:00"),
+        ("year;month;day|2024;March;2", "2024-03-02"),
+        ("year;month|2024;3", "2024-03-01"),
+    ],
+)
+def test_columns_are_guessed_and_read(write, rows, last):
+    result = times(write, rows)
+    assert result.iloc[-1] == pd.Timestamp(last)
+    assert result.dtype == "datetime64[us]"
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ("date|01/01/2024|01/02/2024", "line 3: '01/02/2024' .* `day_first`"),
+        ("date|13/01/2024|14/01/2024|01/15/2024", "line 4: '01/15/2024' .* format of the others"),
+        ("date|2023-02-28|2023-02-29", "line 3: '2023-02-29'"),
+        ("date|2024-01-01|2024-01-02|", "line 4: 'date' has no value"),
+        ("date|2024-01-01 25:00", "not a time of day"),
+        ("date|2024-01-01 10:00Z|2024-01-01 11:00", "line 3: .* no UTC offset"),
+        ("date|13/01/55", "either century"),
+        ("time|17:24", "has no date"),
+        ("time|soon", "'soon' in 'time' is not a date"),
+        ("step|1|NA", "line 3: 'NA'"),
+        ("date;hour|2024-01-01;1724", "not a valid hour"),
+    ],
+)
+def test_doubtful_times_are_refused(write, rows, message):
+    with pytest.raises(KapiError, match=message):
+        times(write, rows)
+
+
+def test_day_first_settles_the_order_and_leaves_iso_alone(write):
+    assert times(write, "date|01/02/2024", day_first=True).iloc[0].month == 2
+    assert times(write, "date|01/02/2024", day_first=False).iloc[0].month == 1
+    assert times(write, "date|2024-01-02", day_first=True).iloc[0].month == 1
+
+
+def test_a_change_of_offset_leaves_no_gap(write):
+    result = times(write, "time|2024-03-31T01:00+01:00|2024-03-31T03:00+0200")
+    assert [time.isoformat() for time in result] == [
+        "2024-03-31T02:00:00+02:00",
+        "2024-03-31T03:00:00+02:00",
+    ]
+
+
+def test_plain_numbers_count_steps_whatever_the_missing_markers(write):
+    frame = read_table(write("step,x\n0,1\n0.5,2\n"), text=["step"], missing=[0])
+    assert read_times(frame, "STEP").tolist() == [0, 0.5]
+    assert guess_time_columns(frame[["x"]]) == []
+
+
+@given(
+    st.lists(st.datetimes(datetime(1900, 1, 1), datetime(2200, 1, 1)), min_size=1, max_size=5),
+    st.sampled_from(["%Y-%m-%dT%H:%M:%S.%f", "%d.%m.%Y %H:%M:%S.%f", "%b %d, %Y %I:%M:%S.%f %p"]),
+)
+def test_written_times_come_back(moments, form):
+    frame = pd.DataFrame({"t": [moment.strftime(form) for moment in moments]})
+    assert read_times(frame, "t", day_first=True).tolist() == moments
+
+
+@pytest.mark.parametrize(
+    ("name", "columns", "start", "steps", "missing"),
+    [
+        ("daily-min-temperatures.csv", "Date", "1981-01-01", {86400: 3647, 172800: 2}, 0),
+        ("pollution.head8761.csv", "year month day hour", "2010-01-01", {3600: 8759}, 669),
+        (
+            "household_power_consumption.head10081.txt",
+            "Date Time",
+            "2006-12-16 17:24",
+            {60: 10078, 180: 1},
+            0,
+        ),
+    ],
+)
+def test_real_tables(real_data, name, columns, start, steps, missing):
+    frame = read_table(real_data / "forecast" / name)
+    assert guess_time_columns(frame) == columns.split()
+    result = read_times(frame, columns.split())
+    assert result.iloc[0] == pd.Timestamp(start)
+    assert result.diff().dt.total_seconds().value_counts().to_dict() == steps
+    assert frame.isna().sum().sum() == missing
