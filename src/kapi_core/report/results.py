@@ -41,7 +41,7 @@ class Results:
     def lengths(self) -> list[int]:
         """From short to long, with whole sequences last."""
         lengths = map(int, self.scores["length"].unique())
-        return sorted(lengths, key=lambda length: (length == WHOLE, length))
+        return sorted(lengths, key=_by_size)
 
     @cached_property
     def seeds(self) -> int:
@@ -55,3 +55,14 @@ class Results:
         """The name of the strongest trivial predictor."""
         baselines = self["baselines"].set_index("length")
         return self.words.term("predictors", str(baselines.loc[length, "predictor"]))
+
+    def longest(self, name: str) -> int:
+        return max(map(int, self[name]["length"].unique()), key=_by_size)
+
+    def at_longest(self, name: str) -> pd.DataFrame:
+        table = self[name]
+        return table[table["length"] == self.longest(name)]
+
+
+def _by_size(length: int) -> tuple[bool, int]:
+    return length == WHOLE, length

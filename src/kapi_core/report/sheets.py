@@ -59,7 +59,7 @@ def _style(column: pd.Series, words: Words) -> Callable[[Any], str]:
             return partial(words.percent, places=4)
         case "miss":
             return partial(words.percent, places=1)
-        case "half_life" | "temperature" | "perplexity" | "steps_until_solved":
+        case "half_life" | "temperature" | "perplexity":
             return words.number
         case "predictor" | "choice":
             return lambda value: words.term("predictors", str(value))

@@ -143,7 +143,7 @@ class Comparison:
         return log(self.rules.alpha) / float(np.log1p(-margin / jump)) if margin < jump else 0.0
 
     def _at_baseline(self, side: Sample) -> bool:
-        """Two one-sided t tests (Schuirmann 1987) put the mean within the margin of the baseline."""
+        """Whether two one-sided t tests (Schuirmann 1987) put the mean within the margin."""
         if self.margin is None:
             return False
         doubt = float(stdtrit(side.seeds - 1, 1 - self.rules.alpha)) * side.error

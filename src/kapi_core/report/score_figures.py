@@ -1,0 +1,156 @@
+"""Figures of the outcome: every seed's score, and solve rates."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from kapi_core.report.canvas import CHARACTER, GREY, Canvas, Style, label, logarithm, style
+from kapi_core.report.results import Results
+
+MOST_TOGETHER = 5  # architectures in one panel; more get a panel each
+BASELINE: Style = {"color": GREY, "linestyle": "--", "linewidth": 1.2}
+DIVERGED: Style = {"color": "black", "linestyle": "none", "marker": "x"}
+GOLDEN = (5**0.5 - 1) / 2
+
+
+def scores(results: Results) -> Figure:
+    words, table = results.words, results.scores
+    values = table[["score", "baseline"]].stack().dropna()
+    errors = not results.facts.rules.higher_is_better
+    log = bool(errors and values.min() > 0 and values.max() > 100 * values.min())
+    if log:
+        table = table.assign(score=logarithm(table["score"]), baseline=logarithm(table["baseline"]))
+    legend = [(words.term("columns", "baseline"), BASELINE)]
+    if table["diverged"].any():
+        legend.append((words("sheets.diverged"), DIVERGED))
+    if len(results.lengths) == 1:
+        return _scores_in_rows(results, table, legend, log)
+    canvas = _length_canvas(results, legend)
+    places = np.arange(len(results.lengths))
+    baselines = table.groupby("length")["baseline"].first()[results.lengths].to_numpy()
+    for panel in canvas.panels:
+        edges = np.stack([places - 0.5, places + 0.5], axis=1).ravel()
+        panel.plot(edges, baselines.repeat(2), **BASELINE)
+    for name, panel, look, shift, width in _lanes(results, canvas):
+        runs = table[table["architecture"] == name].sort_values("length", kind="stable")
+        x = runs["length"].map(results.lengths.index).to_numpy() + shift
+        x = x + width * _jitter(runs.groupby("length").cumcount().to_numpy(), results.seeds)
+        panel.plot(x, runs["score"], **_dots(look, results.seeds))
+        means = _means(results, name, log)
+        panel.plot(places + shift, means, **look | _mean_marker())
+        lost = x[runs["diverged"].to_numpy()]
+        if len(lost):
+            edge = np.full(len(lost), 0.97 if errors else 0.03)
+            look = DIVERGED | {"color": look["color"]}
+            panel.plot(lost, edge, transform=panel.get_xaxis_transform(), **look)
+    return canvas.finish(_length_name(results), _score_name(results), log)
+
+
+def _scores_in_rows(
+    results: Results, table: pd.DataFrame, legend: list[tuple[str, Style]], log: bool
+) -> Figure:
+    """With one length, a named row for each architecture."""
+    names = [label(name) for name in results.architectures]
+    left = 0.4 + CHARACTER * max(map(len, names))
+    canvas = Canvas(
+        results.words, [""], legend, height=0.5 + 0.4 * len(names), left=left, shared=False
+    )
+    (panel,) = canvas.panels
+    panel.plot([table["baseline"].iloc[0]] * 2, [-0.5, len(names) - 0.5], **BASELINE)
+    for row, name in enumerate(results.architectures):
+        runs, look = table[table["architecture"] == name], style(row)
+        y = row + 0.6 * _jitter(np.arange(len(runs)), len(runs))
+        panel.plot(runs["score"], y, **_dots(look, results.seeds))
+        panel.plot(_means(results, name, log), [row], **look | _mean_marker())
+        lost = y[runs["diverged"].to_numpy()]
+        if len(lost):
+            edge = np.full(len(lost), 0.015 if results.facts.rules.higher_is_better else 0.985)
+            panel.plot(edge, lost, transform=panel.get_yaxis_transform(), **DIVERGED)
+    panel.set_yticks(range(len(names)), names)
+    panel.set_ylim(len(names) - 0.5, -0.5)
+    if log:
+        canvas.log_ticks(panel.xaxis)
+    return canvas.finish(_score_name(results), "")
+
+
+def solve_rates(results: Results) -> Figure | None:
+    if "solve_rates" not in results or len(results.lengths) == 1:
+        return None
+    table, canvas = results["solve_rates"], _length_canvas(results, [])
+    for name, panel, look, shift, _ in _lanes(results, canvas):
+        rates = table[table["architecture"] == name].set_index("length").reindex(results.lengths)
+        x = np.arange(len(rates)) + shift / 2
+        panel.vlines(x, rates["low"], rates["high"], color=look["color"], alpha=0.45)
+        panel.plot(x, rates["rate"], **look)
+        panel.set_yticks([0, 0.5, 1], [results.words.percent(share) for share in (0, 0.5, 1)])
+        panel.set_ylim(-0.05, 1.05)
+    return canvas.finish(_length_name(results), results.words("axes.solved"))
+
+
+def _together(results: Results) -> bool:
+    return len(results.architectures) <= MOST_TOGETHER
+
+
+def _length_canvas(results: Results, legend: list[tuple[str, Style]]) -> Canvas:
+    names, words = results.architectures, results.words
+    if _together(results):
+        legend = [(name, style(index)) for index, name in enumerate(names)] + legend
+    canvas = Canvas(words, [""] if _together(results) else names, legend)
+    ticks = [words.duration(length) or words.length(length) for length in results.lengths]
+    room = 95 // canvas.columns  # characters across a panel
+    every = 1 + len(ticks) * (max(map(len, ticks)) + 1) // (room + 2)
+    for panel in canvas.panels:
+        panel.set_xticks(range(len(ticks))[::every], ticks[::every])
+        panel.set_xlim(-0.5, len(ticks) - 0.5)
+    return canvas
+
+
+def _lanes(results: Results, canvas: Canvas) -> Iterator[tuple[str, Axes, Style, float, float]]:
+    """Each architecture's panel and style, and its lane's shift and width around a length."""
+    count = len(results.architectures)
+    for index, name in enumerate(results.architectures):
+        if _together(results):
+            lane = 0.7 / max(count, 2)
+            yield (
+                name,
+                canvas.panels[0],
+                style(index),
+                lane * (index - (count - 1) / 2),
+                0.75 * lane,
+            )
+        else:
+            yield name, canvas.panels[index], style(index) | {"linestyle": "-"}, 0.0, 0.55
+
+
+def _jitter(order: np.ndarray, seeds: int) -> np.ndarray:
+    """Offsets within +-0.5 that keep equal scores apart and bear no relation to the score."""
+    if seeds <= 10:
+        return (order + 0.5) / seeds - 0.5
+    return order * GOLDEN % 1 - 0.5
+
+
+def _dots(look: Style, seeds: int) -> Style:
+    size, alpha = (5, 0.75) if seeds <= 10 else (3.5, 0.55) if seeds <= 50 else (2.4, 0.4)
+    return look | {"linestyle": "none", "markersize": size, "alpha": alpha, "markeredgewidth": 0}
+
+
+def _mean_marker() -> Style:
+    return {"markerfacecolor": "white", "markersize": 6, "markeredgewidth": 1.4, "linewidth": 1.2}
+
+
+def _means(results: Results, name: str, log: bool) -> np.ndarray:
+    runs = results.scores[results.scores["architecture"] == name]
+    means = runs.groupby("length")["score"].mean().reindex(results.lengths).to_numpy()
+    return logarithm(means) if log else means
+
+
+def _length_name(results: Results) -> str:
+    return results.words("axes.history" if results.facts.step_seconds else "axes.length")
+
+
+def _score_name(results: Results) -> str:
+    target = results.facts.target if results.facts.kind == "forecast" else None
+    return results.words.metric + (f" ({target})" if target else "")

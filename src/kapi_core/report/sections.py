@@ -1,0 +1,249 @@
+"""The report's sections, as blocks that the template knows how to show."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from math import isfinite
+from typing import Any
+
+import pandas as pd
+
+from kapi_core.report.results import Results
+from kapi_core.report.sheets import Sheet, plain_sheet, sheets
+
+MOST_ROWS = 25
+MOST_CONFUSIONS = 12
+MOST_SAMPLES = 8
+
+
+@dataclass(frozen=True)
+class Text:
+    text: str
+
+
+@dataclass(frozen=True)
+class Verbatim:
+    title: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Picture:
+    name: str
+    caption: str
+
+
+@dataclass(frozen=True)
+class GridCell:
+    outcome: str  # "won", or a verdict without a winner
+    title: str
+    details: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Grid:
+    header: list[str]
+    rows: list[tuple[str, list[GridCell | None]]]
+
+
+Block = Text | Verbatim | Picture | Grid | Sheet
+
+
+def sections(results: Results, figures: Mapping[str, str]) -> dict[str, list[Block]]:
+    """The blocks of each section that has something to show."""
+    builders: dict[str, Callable[[Results], Iterator[Block]]] = {
+        "scores": _scores,
+        "solve_rates": _solve_rates,
+        "verdicts": _verdicts,
+        "periods": _periods,
+        "best": _best,
+        "memory": _memory,
+        "learning": _learning,
+        "runs": _runs,
+        "data": _data,
+        "reproduce": _reproduce,
+    }
+    built = {
+        name: [
+            each for each in build(results) if not isinstance(each, Picture) or each.name in figures
+        ]
+        for name, build in builders.items()
+    }
+    return {name: blocks for name, blocks in built.items() if blocks}
+
+
+def _picture(name: str, results: Results, table: str | None = None) -> Picture:
+    """A figure, whose caption may name the longest length in `table`."""
+    at = results.words.at([results.longest(table)]) if table and table in results else ""
+    return Picture(name, results.words(f"captions.{name}", at=at))
+
+
+def _shortened(table: pd.DataFrame, source: str, caption: str, results: Results) -> Sheet:
+    sheet = plain_sheet(table.head(MOST_ROWS), results.words, caption)
+    if len(table) > MOST_ROWS:
+        sheet.notes.append(results.words("sheets.more", count=len(table) - MOST_ROWS, table=source))
+    return sheet
+
+
+def _scores(results: Results) -> Iterator[Block]:
+    yield _picture("scores", results)
+    yield from sheets("scores", results)
+
+
+def _solve_rates(results: Results) -> Iterator[Block]:
+    if "solve_rates" not in results:
+        return
+    rates, words, rules = results["solve_rates"], results.words, results.facts.rules
+    yield Text(words("page.solved" if rules.threshold is None else "page.solved_own"))
+    yield _picture("solve_rates", results)
+    cells = {
+        (row.architecture, row.length): f"{row.solved}/{row.seeds} "
+        f"({words.percent(row.low)}–{words.percent(row.high)})"
+        for row in rates.itertuples()
+    }
+    thresholds = rates.groupby("length", sort=False)["threshold"].first()
+    header = [words.term("columns", "length"), *map(words.length, thresholds.index)]
+    rows = [[words.term("columns", "threshold"), *map(words.fixed, thresholds)]] + [
+        [name, *(cells.get((name, length), "") for length in thresholds.index)]
+        for name in results.architectures
+    ]
+    caption = words("page.rates", level=words.percent(1 - rules.alpha))
+    yield Sheet(header, rows, [False] + [True] * len(thresholds), caption)
+    if "horizons" in results:
+        yield from sheets("horizons", results)
+
+
+def _verdicts(results: Results) -> Iterator[Block]:
+    if "verdicts" not in results:
+        return
+    verdicts, words, rules = results["verdicts"], results.words, results.facts.rules
+    yield Text(words("page.verdicts", count=len(verdicts), alpha=words.number(rules.alpha)))
+    lengths = list(verdicts["length"].unique())
+    margins = verdicts.groupby("length")["margin"].first()
+    header = [words("axes.panel", length=words.length(length)) for length in lengths]
+    cells = {(row.a, row.b, row.length): _grid_cell(row, results) for row in verdicts.itertuples()}
+    rows = [
+        (f"{a} − {b}", [cells.get((a, b, length)) for length in lengths])
+        for a, b in dict.fromkeys(zip(verdicts["a"], verdicts["b"], strict=True))
+    ]
+    margin_cells: list[GridCell | None] = [
+        GridCell("margin", words.fixed(margins[length])) for length in lengths
+    ]
+    yield Grid(header, [*rows, (words.term("columns", "margin"), margin_cells)])
+    yield Text(words("page.verdict_key"))
+
+
+def _grid_cell(row: Any, results: Results) -> GridCell:
+    words = results.words
+    details = [words.signed(row.difference)]
+    if isfinite(row.low):
+        details.append(
+            words("page.interval", low=words.signed(row.low), high=words.signed(row.high))
+        )
+    if row.verdict in ("a_better", "b_better"):
+        title = words("verdicts.won", name=row.a if row.verdict == "a_better" else row.b)
+        return GridCell("won", title, [*details, f"p = {words.number(row.p_adjusted, '.2g')}"])
+    if row.reason == "all_diverged":
+        details = [words("verdicts.all_diverged")]
+    if pd.notna(row.seeds_needed):
+        details.append(words("verdicts.needed", seeds=row.seeds_needed))
+    return GridCell(row.verdict, words(f"verdicts.{row.verdict}"), details)
+
+
+def _periods(results: Results) -> Iterator[Block]:
+    if "periods" in results:
+        table = results["periods"]
+        gain = results.facts.rules.sign * (table["score"] - table["baseline"])
+        yield plain_sheet(table.assign(gain=gain), results.words, results.words("page.periods"))
+
+
+def _best(results: Results) -> Iterator[Block]:
+    words = results.words
+    for name in ("recommendation", "best"):
+        if name in results:
+            table = results[name]
+            if name == "recommendation" and table["is_network"].all():
+                table = table.rename(columns={"choice": "architecture"})
+            yield plain_sheet(table, words, words(f"page.{name}"))
+    yield _picture("forecasts", results)
+    if "samples" in results:
+        for temperature, rows in results["samples"].groupby("temperature", sort=False):
+            title = words("page.samples", temperature=words.number(temperature))
+            texts = rows["text"].fillna("").head(MOST_SAMPLES).tolist()
+            yield Verbatim(title, ("\n\n" if "\n" in "".join(texts) else "\n").join(texts))
+    if "confusions" in results:
+        table = results["confusions"]
+        wrong = table[table["truth"] != table["predicted"]]
+        wrong = wrong.sort_values("count", ascending=False, kind="stable").head(MOST_CONFUSIONS)
+        caption = words("page.confusions")
+        yield (
+            Text(words("page.no_confusions")) if wrong.empty else plain_sheet(wrong, words, caption)
+        )
+    yield _picture("attention", results)
+
+
+def _memory(results: Results) -> Iterator[Block]:
+    yield _picture("trace", results)
+    if "trace" in results:
+        yield from sheets("trace", results)
+    if "retention" in results and len(results.lengths) > 1:
+        yield from sheets("retention", results)
+    yield _picture("gradients", results, "gradients")
+    if "decay" in results:
+        groups = results.at_longest("decay").groupby(["architecture", "stage"], sort=False)
+        medians = groups[["factor", "half_life"]].median().reset_index()
+        medians["stage"] = [results.words.term("stages", stage) for stage in medians["stage"]]
+        caption = results.words("page.decay", at=results.words.at([results.longest("decay")]))
+        yield plain_sheet(medians, results.words, caption)
+    yield _picture("gates", results, "gates")
+
+
+def _learning(results: Results) -> Iterator[Block]:
+    yield _picture("curves", results)
+    yield _picture("losses", results, "curves")
+    scores, words = results.scores, results.words
+    if "steps_until_solved" in scores and scores["steps_until_solved"].notna().any():
+        steps = scores.groupby(["architecture", "length"])["steps_until_solved"].median()
+        header = [words.term("columns", "length"), *map(words.length, results.lengths)]
+        rows = [
+            [name, *(words.number(steps.get((name, each)), ".0f") for each in results.lengths)]
+            for name in results.architectures
+        ]
+        yield Sheet(header, rows, [False] + [True] * len(results.lengths), words("page.steps"))
+
+
+def _runs(results: Results) -> Iterator[Block]:
+    scores, words = results.scores, results.words
+    run = ["architecture", "seed", "length"]
+    if scores["fragile"].any():
+        table = scores.loc[scores["fragile"], [*run, "score", "twin_low", "twin_high"]]
+        yield _shortened(table, "scores", words("sheets.fragile"), results)
+    else:
+        yield Text(
+            words("page.no_fragile" if scores["twin_low"].notna().any() else "page.no_twins")
+        )
+    if scores["diverged"].any():
+        table = scores.loc[scores["diverged"], [*run, "steps"]]
+        yield _shortened(table, "scores", words("page.diverged"), results)
+    else:
+        yield Text(words("page.no_diverged"))
+
+
+def _data(results: Results) -> Iterator[Block]:
+    name = "predictors" if "predictors" in results else "baselines"
+    yield plain_sheet(results[name], results.words, results.words("page.predictors"))
+    if "notes" in results:
+        yield plain_sheet(results["notes"], results.words, results.words("page.notes"))
+
+
+def _reproduce(results: Results) -> Iterator[Block]:
+    facts, words = results.facts, results.words
+    yield Verbatim(words("page.command"), facts.command)
+    yield Verbatim(words("page.study"), facts.study_yaml)
+    if "parameters" in results:
+        yield from sheets("parameters", results)
+    for header, entries in (
+        ([words("page.file"), "SHA-256"], facts.data),
+        ([words("page.package"), words("page.version")], facts.versions),
+    ):
+        if entries:
+            yield Sheet(header, [list(entry) for entry in entries.items()], [False, False])
