@@ -66,7 +66,7 @@ def test_series_files_need_no_pandas():
 
 
 def test_long_table_is_sorted_within_each_series(write):
-    path = write("ID,Time,x,y,note,Label\n02,10,3,,a,NA\n1,1,5,6,a,01\n02,9,1,2,a,\n")
+    path = write("Walks\nID,Time,y,x,note,Label\n02,10,,3,a,NA\n1,1,6,5,a,01\n02,9,2,1,a,\n")
     result = read_series_table(path)
     assert is_table(path)
     assert values(result) == [[[1, 3], [2, -1]], [[5], [6]]]

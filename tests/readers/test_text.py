@@ -102,7 +102,7 @@ def test_pairs_by_number_by_name_and_without_targets(write):
     assert (result.sources, result.targets) == ([('"ev', "PL"), ("at", "ACC")], ["evler", 'at"ı'])
     result = read_pairs(write("EN,TR\nhouse,ev\n"), source="tr", target="en")
     assert (result.sources, result.targets) == ([("ev",)], ["house"])
-    assert read_pairs(write("target,source\nev,house\n")).targets == ["ev"]
+    assert read_pairs(write("Words\n\ntarget,source\nev,house\n")).targets == ["ev"]
     for covered in ("ev\tPL\n", "ev\t\tPL\n"):
         result = read_pairs(write(covered, "test"), source=[1, 3], target=2, need_targets=False)
         assert (result.sources, result.targets) == ([("ev", "PL")], None)

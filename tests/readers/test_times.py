@@ -53,7 +53,7 @@ def test_columns_are_guessed_and_read(write, rows, last):
         ("date|2024-01-01 10:00Z|2024-01-01 11:00", "line 3: .* no UTC offset"),
         ("date|13/01/55", "either century"),
         ("time|17:24", "has no date"),
-        ("time|soon", "'soon' in 'time' is not a date"),
+        ("time|today", "'today' in 'time' is not a date"),
         ("step|1|NA", "line 3: 'NA'"),
         ("date;hour|2024-01-01;1724", "not a valid hour"),
     ],

@@ -68,7 +68,7 @@ def _gather(
     numbers = []
     while True:
         lines, flat = [], []
-        for line, cells in islice(rows, max(200, 200_000 // width)):
+        for line, cells in islice(rows, max(200, 50_000 // width)):
             lines.append(line)
             flat += cells
         numbers.append(np.array(lines, np.int64))

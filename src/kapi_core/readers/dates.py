@@ -69,6 +69,8 @@ def parse_dates(
 
 def _plain(date: str) -> str:
     """Turns "Tue, 3rd September 2024" into "3 sep 2024"."""
+    if not re.search(r"\d", date):  # pandas would read "today" whatever the format
+        return ""
     date = re.sub(r"(?<=\d)(st|nd|rd|th)\b", "", WEEKDAY.sub("", fold(date)))
     return " ".join(MONTHS.get(word, word) for word in WORD.findall(date))
 

@@ -65,10 +65,7 @@ def mostly_numbers(cells: pa.ChunkedArray, notation: Notation) -> bool:
 def parse_numbers(cells: pa.ChunkedArray, notation: Notation, fault: Fault) -> np.ndarray:
     """float64, with NaN for a missing value."""
     cells = without(cells, MISSING + notation.missing)
-    values = None
-    if (notation.decimal or _marks_in_use(notation)) == ".":
-        with suppress(pa.ArrowInvalid):  # the usual case, and far quicker than the patterns
-            values = cells.cast(pa.float64()).to_numpy()
+    values = _plain_numbers(cells, notation)
     if values is None:
         mark = notation.decimal or _decimal_mark(cells, notation, fault)
         stray = ~_matches(cells, NUMBER[mark]) & cells.is_valid().to_numpy()
@@ -92,9 +89,17 @@ def _matches(cells: pa.ChunkedArray, pattern: str) -> np.ndarray:
     return found.to_numpy(zero_copy_only=False)
 
 
-def _marks_in_use(notation: Notation) -> str:
-    implied = notation.writes_points and "." not in notation.shown
-    return "." * implied + notation.shown
+def _plain_numbers(cells: pa.ChunkedArray, notation: Notation) -> np.ndarray | None:
+    """The usual case, far quicker than the patterns: one known decimal mark and no other marks."""
+    marks = set(notation.decimal or notation.shown + "." * notation.writes_points)
+    if marks == {","} and not pc.any(pc.match_substring(cells, ".")).as_py():
+        cells = pc.replace_substring(cells, ",", ".")
+    elif marks != {"."}:
+        return None
+    try:
+        return cells.cast(pa.float64()).to_numpy()
+    except pa.ArrowInvalid:
+        return None
 
 
 def _decimal_mark(cells: pa.ChunkedArray, notation: Notation, fault: Fault) -> str:

@@ -36,9 +36,10 @@ def read_pairs(
     sources = [source] if isinstance(source, str | int) else list(source or ())
     if named := [column for column in (*sources, target) if isinstance(column, str)]:
         records.take_header(named, search=20)
-    elif first_match(SOURCE_NAMES, records.rows[0][1]):
-        usual = first_match(TARGET_NAMES, records.rows[0][1]) or records.width == 1
-        records.take_header(SOURCE_NAMES if usual else ())
+    else:
+        _, top = records.rows[records.first_full_row]
+        if first_match(TARGET_NAMES, top) or len(top) == 1:
+            records.take_header(SOURCE_NAMES, records.first_full_row + 1)
     header = records.header or []
     if target is None:
         target = first_match(TARGET_NAMES, header)

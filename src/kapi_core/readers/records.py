@@ -29,6 +29,12 @@ class Records:
     def lines(self) -> list[int]:
         return [line for line, _ in self.rows]
 
+    @property
+    def first_full_row(self) -> int:
+        """The index of the first row that is as wide as the last, as a title is not."""
+        counts = [sum(map(bool, cells)) for _, cells in (*self.rows[:20], self.rows[-1])]
+        return next((index for index, n in enumerate(counts[:-1]) if n >= counts[-1]), 0)
+
     def take_header(self, names: Iterable[str], search: int = 1) -> None:
         """The header is the first of `search` rows that has one of `names`; titles above it go."""
         names = list(names)

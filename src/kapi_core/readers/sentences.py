@@ -30,9 +30,9 @@ def read_sentences(
     """`text` and `target` name or number the columns. `need_labels=False` accepts text alone."""
     records = read_records(Path(path), sheet)
     named = [column for column in (text, target) if isinstance(column, str)]
-    has_title = records.width < len(records.rows[-1][1]) or bool(named)
-    search = 20 if has_title and len(records.rows[-1][1]) > 1 else 1
-    records.take_header(named or _header_names(records), search)
+    records.take_header(
+        named or _header_names(records), 20 if named else records.first_full_row + 1
+    )
     if not need_labels and records.header is None and records.width == 1:
         return Sentences(records.column(0, "text"), None, records.lines)
 

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -36,11 +37,14 @@ def is_table(path: Path | str) -> bool:
     path = Path(path)
     if path.suffix.lower() in (".ts", *TABLE_SUFFIXES):
         return path.suffix.lower() != ".ts"
-    _, cells = next(_ucr_rows(path), (0, ["0", "0"]))
+    return any(_is_header(cells) for _, cells in islice(_ucr_rows(path), 5))
+
+
+def _is_header(cells: list[str]) -> bool:
     words = [cell for cell in cells[1:] if re.search(r"[^\W\d_eE]", cell)]
     words = [word for word in words if word.lower().lstrip("+-") not in (*MISSING, "inf")]
-    named = bool(first_match((*LABEL_NAMES, "id", "series", "y"), cells[:1] + cells[-1:]))
-    return named or not any(cells[1:]) or len(words) >= len(cells[1:]) / 2
+    named = bool(first_match((*LABEL_NAMES, "id", "series"), cells[:1] + cells[-1:]))
+    return named or len(words) >= len(cells[1:]) / 2
 
 
 def without_padding(values: np.ndarray) -> np.ndarray:

@@ -22,6 +22,7 @@ from kapi_core.readers.table import (
     read_table,
     require_filled,
 )
+from kapi_core.readers.textfile import quoted
 from kapi_core.readers.times import guess_time_columns, read_times
 
 ID_NAMES = (
@@ -46,8 +47,9 @@ def read_series_table(
 ) -> LabelledSeries:
     """The table is long if its ids repeat, or if `time` is given and it has no ids; else wide.
 
-    Series come in the order in which the file first names them. `features` may be the `channels`
-    of an earlier result, to read another file the same way.
+    Series come in the order in which the file first names them. Channels that `features` does not
+    list are sorted by name, so that files with their columns in another order agree. `features`
+    may be the `channels` of an earlier result, to read another file the same way.
     """
     frame = read_table(path, infer=False, missing=missing, decimal=decimal, sheet=sheet)
     id_column = find_column(frame, series) if series else optional_column(frame, *ID_NAMES)
@@ -79,7 +81,7 @@ def _numeric(frame: pd.DataFrame, names: list[str]) -> list[str]:
     numeric = [name for name in usable if holds_numbers(frame, name)]
     if not numeric:
         raise KapiError(f"{frame.attrs['path']}: no column of readings; name them with `features`")
-    return numeric
+    return sorted(numeric, key=fold)
 
 
 def _long(
@@ -119,7 +121,9 @@ def _one_label_each(
     expected = labels.array.take(codes)
     if (differs := (frame[name].notna() & (frame[name] != expected)).to_numpy()).any():
         at = int(differs.argmax())
-        raise cell_error(frame, name, at, f"differs from this series' label, '{expected[at]}'")
+        raise cell_error(
+            frame, name, at, f"differs from this series' label, {quoted(expected[at])}"
+        )
     return labels.tolist()
 
 
@@ -136,7 +140,7 @@ def _steps_by_channel(
         if len(listed) == 1:
             _not_wide(frame, find_column(frame, listed[0]))
         return {STEP_JOINER.join(listed): [find_column(frame, name) for name in listed]}
-    channels = {stem: _in_step_order(groups[stem]) for stem in features or groups}
+    channels = {stem: _in_step_order(groups[stem]) for stem in features or sorted(groups)}
     for stem, columns in list(channels.items()):
         if len(columns) == 1:
             name = channels.pop(stem)[0]

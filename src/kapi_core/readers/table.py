@@ -57,6 +57,8 @@ def read_table(
             frame[name] = as_numbers(frame, name)
         elif infer and name not in kept:
             frame[name] = as_inferred(frame, name)
+        if len(frame) > 100_000:
+            pa.default_memory_pool().release_unused()
     return frame
 
 
