@@ -123,7 +123,7 @@ class Canvas:
             panel = self.figure.add_axes((x / WIDTH, y / total, width / WIDTH, height / total))
             panel.set_title(label(name, int(width / CHARACTER)), loc="left", fontweight="bold")
             for axis in (panel.xaxis, panel.yaxis):
-                axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
+                axis.set_major_locator(MaxNLocator(7 if rows == 1 else 5, steps=[1, 2, 5, 10]))
                 axis.set_major_formatter(FuncFormatter(lambda value, _: self._tick(value)))
                 axis.set_label_coords(0, 0)  # unused, and costly to place
             self.panels.append(panel)
@@ -143,7 +143,7 @@ class Canvas:
 
     def whole_ticks(self) -> None:
         for panel in self.panels:
-            panel.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=True))
+            panel.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=True))
 
     def finish(self, x_name: str, y_name: str, log: bool = False) -> Figure:
         """Name the axes and put shared panels on one scale; `log` means y holds logarithms."""

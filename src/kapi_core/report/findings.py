@@ -10,15 +10,16 @@ from kapi_core.report.results import Results
 from kapi_core.report.sheets import horizon_text
 from kapi_core.verdicts.rules import fewest_seeds, mismatches
 
-MOST_PAIRS = 3  # with more pairs than this, verdicts are told by length
+MOST_PAIRS = 3  # with more pairs than this, verdicts are counted, not told one by one
+LENGTHS_TOLD = 2
 MOST_WARNINGS = 6
 
 
 def findings(results: Results) -> list[str]:
     if results.scores["diverged"].all():
         return [results.words("findings.all_diverged")]
-    parts = (_recommendation, _verdicts, _leader, _baseline_wins, _horizons, _retention, _gradients)
-    return [sentence for part in parts for sentence in part(results)]
+    outcome = (_recommendation, _verdicts, _baseline_wins, _horizons, _leader, _periods)
+    return [sentence for part in (*outcome, _retention, _gradients) for sentence in part(results)]
 
 
 def cautions(results: Results) -> list[str]:
@@ -48,8 +49,7 @@ def _verdicts(results: Results) -> Iterator[str]:
         for _, rows in pairs:
             yield " ".join(_pair(rows, results))
     else:
-        for length, rows in verdicts.groupby("length", sort=False):
-            yield _standings(length, rows, results)
+        yield from _standings(verdicts, results)
 
 
 def _pair(rows: pd.DataFrame, results: Results) -> Iterator[str]:
@@ -81,27 +81,25 @@ def _lead(row: pd.Series, wins: int, results: Results) -> str:
     return f"{sentence} {words('findings.slight')}" if high <= row["margin"] else sentence
 
 
-def _standings(length: int, rows: pd.DataFrame, results: Results) -> str:
+def _standings(verdicts: pd.DataFrame, results: Results) -> Iterator[str]:
     words = results.words
-    outcomes = rows["verdict"].replace({"a_better": "won", "b_better": "won"}).value_counts()
+    outcomes = verdicts["verdict"].replace({"a_better": "won", "b_better": "won"})
+    counts = outcomes.value_counts()
     tally = words.listing(
-        words(f"tally.{outcome}", count=outcomes[outcome])
+        words(f"tally.{outcome}", count=counts[outcome])
         for outcome in ("won", "equivalent", "both_at_baseline", "undecided")
-        if outcome in outcomes
+        if outcome in counts
     )
-    sentence = words("findings.tally", at=words.at([length]), count=len(rows), tally=tally)
-    wins = Counter(
-        [
-            *rows.loc[rows["verdict"] == "a_better", "a"],
-            *rows.loc[rows["verdict"] == "b_better", "b"],
-        ]
-    )
-    if not wins:
-        return sentence
-    most = max(wins.values())
-    leaders = [name for name in results.architectures if wins[name] == most]
-    names = words.listing(leaders)
-    return f"{sentence} {words('findings.most_wins', count=len(leaders), names=names, wins=most)}"
+    yield words("findings.tally", count=len(verdicts), tally=tally)
+    won = verdicts[outcomes == "won"]
+    decided = [length for length in results.lengths if length in set(won["length"])]
+    for length in decided[-LENGTHS_TOLD:]:
+        rows = won[won["length"] == length]
+        wins = Counter(rows["a"].where(rows["verdict"] == "a_better", rows["b"]))
+        most = max(wins.values())
+        leaders = [name for name in results.architectures if wins[name] == most]
+        names, at = words.listing(leaders), words.at([length])
+        yield words("findings.most_wins", count=len(leaders), names=names, wins=most, at=at)
 
 
 def _best_means(results: Results) -> dict[int, tuple[str, float]]:
@@ -135,11 +133,13 @@ def _leader(results: Results) -> Iterator[str]:
     if "solve_rates" in results:
         # The longest length that anyone solves tells the architectures apart best.
         rates = results["solve_rates"]
-        solved = set(rates.loc[rates["solved"] > 0, "length"])
-        length = next((each for each in reversed(results.lengths) if each in solved), length)
-        counts = ", ".join(
-            words("findings.solved_by", name=row.architecture, solved=row.solved, seeds=row.seeds)
-            for row in rates[rates["length"] == length].itertuples()
+        reached = set(rates.loc[rates["solved"] > 0, "length"])
+        length = next((each for each in reversed(results.lengths) if each in reached), length)
+        rates = rates[rates["length"] == length].sort_values("rate", ascending=False, kind="stable")
+        alike = rates.groupby(["solved", "seeds"], sort=False)["architecture"]
+        counts = "; ".join(
+            words("findings.solved_by", name=words.listing(names), solved=solved, seeds=seeds)
+            for (solved, seeds), names in alike
         )
         yield words("findings.solved", at=words.at([length]), counts=counts)
 
@@ -221,3 +221,12 @@ def _recommendation(results: Results) -> Iterator[str]:
         score=words.number(row["validation_score"]),
         best=words.number(row["best_validation_score"]),
     )
+
+
+def _periods(results: Results) -> Iterator[str]:
+    if "periods" not in results:
+        return
+    table = results["periods"]
+    ahead = results.facts.rules.sign * (table["score"] - table["baseline"]) > 0
+    beaten = ahead.groupby(table["period"]).any()
+    yield results.words("findings.periods", beaten=int(beaten.sum()), periods=len(beaten))

@@ -56,7 +56,7 @@ def gates(results: Results) -> Figure | None:
     legend = _legend([words.term("gates", kind) for kind in kinds]) + _stage_legend(results)
     canvas = Canvas(words, names, legend, height=2.0 if len(names) <= 3 else None)
     for (name, kind, stage), rows in table.groupby(["architecture", "gate", "stage"], sort=False):
-        look = style(kinds.index(kind)) | {"linestyle": STAGES[stage]}
+        look: Style = style(kinds.index(kind)) | {"linestyle": STAGES[stage]}
         panel, rows = canvas.panels[names.index(name)], rows.sort_values("step")
         panel.plot(rows["step"], rows["value"], **look | _sparse_markers(len(rows)))
         panel.set_ylim(-0.03, 1.03)

@@ -34,6 +34,7 @@ def scores(results: Results) -> Figure:
     for panel in canvas.panels:
         edges = np.stack([places - 0.5, places + 0.5], axis=1).ravel()
         panel.plot(edges, baselines.repeat(2), **BASELINE)
+        panel.margins(y=0.1)  # room for the crosses
     for name, panel, look, shift, width in _lanes(results, canvas):
         runs = table[table["architecture"] == name].sort_values("length", kind="stable")
         x = runs["length"].map(results.lengths.index).to_numpy() + shift

@@ -1,0 +1,79 @@
+import pytest
+from report.made_up import diverge, extras, facts, study
+
+from kapi_core.report.findings import cautions, findings
+from kapi_core.report.results import Results
+from kapi_core.verdicts.rules import Rules
+from kapi_core.verdicts.tables import judge
+
+
+def told(tables, **changes):
+    results = Results(tables, facts(**changes))
+    return "\n".join(findings(results) + cautions(results))
+
+
+def with_scores(levels, rules):
+    """Thirty seeds at lengths 2 and 12, each architecture scoring its two levels exactly."""
+    tables = study(names=list(levels), seeds=30, lengths=[2, 12])
+    scores = tables["scores"]
+    scores["score"] = [levels[run.architecture][run.Index % 2] for run in scores.itertuples()]
+    return tables | judge(scores, rules)
+
+
+def test_two_seeds_decide_nothing():
+    text = told(study())
+    assert text.startswith("Nothing is decided: with 2 seeds")
+    assert "at least 6 seeds" in text
+    assert "holds for this data set and training budget (epochs 30, learning_rate 0.05)" in text
+
+
+@pytest.mark.parametrize(
+    ("language", "sentences"),
+    [
+        (
+            "en",
+            [
+                "gru beats rnn at length 12. Its lead is 0.25 ",
+                "rnn and gru are equivalent at length 2.",
+                "is at least 12 for gru; 2 for rnn.",
+                "at length 12: 30 of 30 for gru; 0 of 30 for rnn.",
+            ],
+        ),
+        ("tr", ["gru mimarisi 12 uzunluğunda rnn mimarisinden daha iyi. Aradaki fark 0,25 "]),
+    ],
+)
+def test_sentences_follow_the_tables(language, sentences):
+    text = told(with_scores({"rnn": (1.0, 0.7), "gru": (1.0, 0.95)}, Rules()), language=language)
+    for sentence in sentences:
+        assert sentence in text
+    assert "trivial" not in text
+
+
+def test_many_pairs_are_counted():
+    levels = {"a": (1.0, 0.7), "b": (1.0, 0.7), "c": (1.0, 0.9), "d": (1.0, 1.0)}
+    text = told(with_scores(levels, Rules()))
+    assert "Of the 12 comparisons, 5 have a winner, 6 are equivalent and 1 has both" in text
+    assert "d wins the most comparisons at length 12 (3)." in text
+
+
+def test_says_when_the_baseline_wins():
+    rules = Rules(higher_is_better=False, perfect=0, synthetic=False)
+    tables = with_scores({"rnn": (0.8, 0.6), "gru": (0.75, 0.9)}, rules)
+    tables["baselines"]["predictor"] = "3-gram"
+    text = told(tables | extras("rnn", 12), rules=rules, metric="nats")
+    assert "The trivial baseline (3-gram) wins at length 2:" in text
+    assert "is 0.6 (perplexity 1.822), from rnn" in text
+    assert "Recommended: no network." in text
+    assert "in 1 of 2 periods" in text
+
+
+def test_cautions():
+    tables = study()
+    tables["parameters"]["parameters"] = [61, 118, 115]
+    tables["scores"].loc[[0, 1], "fragile"] = True
+    diverge(tables, [5])
+    text = told(tables)
+    assert "2 of 24 runs are fragile" in text
+    assert "1 of 24 runs diverged" in text
+    assert "plain6 and gated6 differ by over 10% in parameters (61 and 115)" in text
+    assert "plain9 and gated6 differ" not in text

@@ -1,0 +1,66 @@
+import subprocess
+import sys
+
+import pytest
+
+from kapi_core.verdicts.rules import (
+    Rules,
+    equivalence_margin,
+    fairness_warnings,
+    solved_threshold,
+    too_few_seeds,
+)
+
+
+@pytest.mark.parametrize(
+    ("rules", "baseline", "threshold", "margin"),
+    [
+        (Rules(), 0.7, 0.85, 0.03),
+        (Rules(higher_is_better=False, perfect=0), 0.16, 0.08, 0.016),
+        (Rules(synthetic=False), 0.7, None, 0.03),
+        (Rules(higher_is_better=False, perfect=0, synthetic=False), 2.5, None, 0.05),
+        (Rules(synthetic=False, threshold=0.9, margin=0.01), 0.7, 0.9, 0.01),
+        (Rules(perfect=None), 0.7, None, None),
+        (Rules(), float("nan"), None, None),
+    ],
+)
+def test_threshold_and_margin(rules, baseline, threshold, margin):
+    assert solved_threshold(rules, baseline) == pytest.approx(threshold)
+    assert equivalence_margin(rules, baseline) == pytest.approx(margin)
+
+
+def test_too_few_seeds():
+    assert "at least 6 seeds" in too_few_seeds(5, 12, 0.05)  # 12 * 2/252 > 0.05 > 12 * 2/924
+    assert "at least 4 seeds" in too_few_seeds(3, 1, 0.05)  # 2/20 > 0.05 > 2/70
+    assert too_few_seeds(6, 12, 0.05) is None
+    assert too_few_seeds(4, 1, 0.05) is None
+    assert too_few_seeds(1, 0, 0.05) is None
+
+
+def test_fairness_warnings_cover_only_compared_pairs():
+    rows = [
+        {"architecture": "plain", "parameters": 100, "gate_bias": float("nan")},
+        {"architecture": "gru", "parameters": 110, "gate_bias": "1"},
+        {"architecture": "same", "parameters": 105, "gate_bias": "1.0"},
+        {"architecture": "lstm", "parameters": 111, "gate_bias": "chrono"},
+    ]
+    assert [warning.split(",")[0] for warning in fairness_warnings(rows, Rules())] == [
+        "plain and lstm differ by over 10% in parameters (100 and 111)",
+        "gru and lstm differ in their gate's initial bias (1 and chrono)",
+        "same and lstm differ in their gate's initial bias (1 and chrono)",
+    ]
+    assert fairness_warnings(rows, Rules(pairs=(("plain", "gru"),))) == []
+
+
+@pytest.mark.parametrize(
+    ("modules", "unwanted"),
+    [
+        (["report.facts", "verdicts.rules", "cli.compare"], {"numpy", "pandas"}),
+        (["report.page", "verdicts.tables"], {"numba", "scipy.stats", "matplotlib.pyplot"}),
+    ],
+)
+def test_imports_stay_light(modules, unwanted):
+    imports = ", ".join(f"kapi_core.{module}" for module in modules)
+    script = f"import sys, {imports}; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not unwanted & set(loaded)
