@@ -51,9 +51,9 @@ def test_options(run):
     assert run(alike, "--margin", "0.01")[1]["verdict"] == "equivalent"
 
 
-@pytest.mark.parametrize("lost", ["", "NaN", "inf", "diverged"])
+@pytest.mark.parametrize("lost", ["", "NaN", "inf", "diverged", "crashed"])
 def test_a_run_without_a_score_diverged(run, lost):
-    output, row = run(CLEAN.replace("0.9050", lost))
+    output, row = run(CLEAN.replace("0.9050", lost), "--missing", "crashed")
     assert "(1 of 10) count as diverged" in output
     assert row["difference"] == pytest.approx(0.803 - (0.901 + 0.902 + 0.903 + 0.904 + 0.801) / 5)
 
@@ -64,6 +64,7 @@ def test_a_run_without_a_score_diverged(run, lost):
         (CLEAN.replace("score", "scor"), [], "scores.csv.*score"),
         (CLEAN.replace("0.8020", "good"), [], "line 3.*good"),
         (CLEAN + "gru,1,0.7\n", [], "line 12: a second score for 'gru'"),
+        (CLEAN.replace("gru,2", "GRU,2"), [], "line 3: 'GRU' looks like 'gru' on line 2"),
         (CLEAN.replace("gru,2", ",2"), [], "line 3: 'architecture' has no value"),
         ("architecture,seed,score\ngru,1,0.5\ngru,2,0.6\n", [], "the only architecture is 'gru'"),
         ("architecture,seed,score,length\na,1,0.5,2.5\nb,1,0.6,2\n", [], "line 2.*whole number"),

@@ -47,6 +47,9 @@ def compare(
     decimal: Annotated[
         str | None, typer.Option(help="The file's decimal mark, where it could be either.")
     ] = None,
+    missing: Annotated[
+        list[str] | None, typer.Option(help="A cell that stands for no value; repeatable.")
+    ] = None,
 ) -> None:
     """Judge scores from any framework: which architecture is better, beyond the luck of a seed."""
     from kapi_core.report.facts import Facts
@@ -55,7 +58,7 @@ def compare(
     from kapi_core.verdicts.tables import judge
 
     _check_options(alpha, margin=margin, threshold=threshold, perfect=perfect)
-    table = read_scores(scores, decimal)
+    table = read_scores(scores, decimal, missing or ())
     if out is not None and out.exists() and out.samefile(scores):
         raise KapiError(f"{out}: --out would overwrite the scores")
     rules = Rules(

@@ -59,7 +59,7 @@ def gates(results: Results) -> Figure | None:
         look: Style = style(kinds.index(kind)) | {"linestyle": STAGES[stage]}
         panel, rows = canvas.panels[names.index(name)], rows.sort_values("step")
         panel.plot(rows["step"], rows["value"], **look | _sparse_markers(len(rows)))
-        panel.set_ylim(-0.03, 1.03)
+        panel.set_ylim(min(0, table["value"].min()) - 0.03, max(1, table["value"].max()) + 0.03)
     canvas.whole_ticks()
     return canvas.finish(words("axes.step"), words("axes.gate"))
 
@@ -72,7 +72,8 @@ def curves(results: Results) -> Figure | None:
     canvas = Canvas(words, titles, _legend(names))
     for (name, length), runs in results["curves"].groupby(["architecture", "length"], sort=False):
         panel = canvas.panels[results.lengths.index(length)]
-        _median_line(panel, _held(runs, "validation_score"), style(names.index(name)))
+        look, band = style(names.index(name)), len(names) <= MOST_TOGETHER
+        _median_line(panel, _held(runs, "validation_score"), look, band=band)
     canvas.whole_ticks()
     return canvas.finish(words("axes.training"), words("axes.validation", metric=words.metric))
 
@@ -84,8 +85,9 @@ def losses(results: Results) -> Figure | None:
     columns = ("train_loss", "validation_loss")
     canvas = Canvas(words, [words(f"axes.{name}") for name in columns], _legend(names), height=2.1)
     for name, runs in results.at_longest("curves").groupby("architecture", sort=False):
+        look, band = style(names.index(name)), len(names) <= MOST_TOGETHER
         for panel, column in zip(canvas.panels, columns, strict=True):
-            _median_line(panel, _held(runs, column), style(names.index(name)), log=True)
+            _median_line(panel, _held(runs, column), look, log=True, band=band)
     canvas.whole_ticks()
     return canvas.finish(words("axes.training"), words("axes.loss"), log=True)
 
@@ -96,7 +98,9 @@ def _held(runs: pd.DataFrame, column: str) -> pd.DataFrame:
     return runs.pivot(index="step", columns="seed", values=column).ffill()
 
 
-def _median_line(panel: Axes, by_seed: pd.DataFrame, look: Style, log: bool = False) -> None:
+def _median_line(
+    panel: Axes, by_seed: pd.DataFrame, look: Style, log: bool = False, band: bool = True
+) -> None:
     """The median over seeds (the columns), in a band that holds the middle half of them."""
     values = by_seed.to_numpy(dtype=float, na_value=np.nan)
     values = np.where(np.isfinite(values), values, np.nan)
@@ -107,7 +111,7 @@ def _median_line(panel: Axes, by_seed: pd.DataFrame, look: Style, log: bool = Fa
     quartiles = quantile(values[known], [0.25, 0.5, 0.75], axis=1)
     low, median, high = logarithm(quartiles) if log else quartiles
     x = by_seed.index.to_numpy(dtype=float)[known]
-    if values.shape[1] > 1:
+    if band and values.shape[1] > 1:
         panel.fill_between(x, low, high, color=look["color"], alpha=0.14, linewidth=0)
     panel.plot(x, median, **look | _sparse_markers(len(x)))
 

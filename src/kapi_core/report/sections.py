@@ -44,6 +44,11 @@ class Grid:
     header: list[str]
     rows: list[tuple[str, list[GridCell | None]]]
 
+    @property
+    def compact(self) -> bool:
+        """A large grid keeps all but a cell's first detail for its tooltip."""
+        return len(self.header) > 5 or len(self.rows) > 16
+
 
 Block = Text | Verbatim | Picture | Grid | Sheet
 
@@ -96,7 +101,7 @@ def _solve_rates(results: Results) -> Iterator[Block]:
     yield Text(words("page.solved" if rules.threshold is None else "page.solved_own"))
     yield _picture("solve_rates", results)
     cells = {
-        (row.architecture, row.length): f"{row.solved}/{row.seeds} "
+        (row.architecture, row.length): f"{row.solved}/{row.seeds}\n"
         f"({words.percent(row.low)}–{words.percent(row.high)})"
         for row in rates.itertuples()
     }
@@ -128,7 +133,10 @@ def _verdicts(results: Results) -> Iterator[Block]:
     margin_cells: list[GridCell | None] = [
         GridCell("margin", words.fixed(margins[length])) for length in lengths
     ]
-    yield Grid(header, [*rows, (words.term("columns", "margin"), margin_cells)])
+    grid = Grid(header, [(words.term("columns", "margin"), margin_cells), *rows])
+    yield grid
+    if grid.compact:
+        yield Text(words("page.compact"))
     yield Text(words("page.verdict_key"))
 
 

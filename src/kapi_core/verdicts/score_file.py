@@ -1,5 +1,7 @@
 """A file of scores from any framework, as the table that `judge` takes."""
 
+import unicodedata
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -19,9 +21,11 @@ from kapi_core.readers.table import (
 LONGEST = 2**53  # beyond this a float64 no longer tells whole numbers apart
 
 
-def read_scores(path: Path, decimal: str | None = None) -> pd.DataFrame:
+def read_scores(
+    path: Path, decimal: str | None = None, missing: Sequence[str] = ()
+) -> pd.DataFrame:
     """Columns architecture, seed, length, score and baseline. A diverged run's score is NaN."""
-    file = read_table(path, infer=False, decimal=decimal)
+    file = read_table(path, infer=False, decimal=decimal, missing=missing)
     scores = pd.DataFrame({name: require_filled(file, name) for name in ("architecture", "seed")})
     scores["score"] = _scores(file)
     for name in ("length", "baseline"):
@@ -34,6 +38,7 @@ def read_scores(path: Path, decimal: str | None = None) -> pd.DataFrame:
         raise cell_error(file, column, position, "is not a whole number from 1")
     scores["length"] = lengths.astype("Int64")
     _refuse_repeats(scores, file)
+    _refuse_two_spellings(scores, file)
     _refuse_two_baselines(scores, file)
     names = scores["architecture"].unique()
     if len(names) < 2:
@@ -58,6 +63,21 @@ def _refuse_repeats(scores: pd.DataFrame, file: pd.DataFrame) -> None:
             f"{place(file, run.Index)}: a second score for '{run.architecture}' with seed "
             f"{run.seed}{length}; keep one row for each run"
         )
+
+
+def _refuse_two_spellings(scores: pd.DataFrame, file: pd.DataFrame) -> None:
+    """Names like GRU and gru that share no run are one architecture, split by a slip."""
+    folded = scores["architecture"].map(
+        lambda name: unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+    )
+    for _, runs in scores.groupby(folded, sort=False):
+        spellings = runs["architecture"].drop_duplicates()
+        if len(spellings) > 1 and not runs.duplicated(["seed", "length"]).any():
+            raise KapiError(
+                f"{place(file, spellings.index[1])}: '{spellings.iloc[1]}' looks like "
+                f"'{spellings.iloc[0]}' on line {spellings.index[0]}; spell them alike, "
+                "or give them clearly different names"
+            )
 
 
 def _refuse_two_baselines(scores: pd.DataFrame, file: pd.DataFrame) -> None:
