@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from kapi_core.errors import KapiError
+from kapi_core.verdicts.comparison import exact_interval
 from kapi_core.verdicts.rules import Rules
-from kapi_core.verdicts.tables import exact_interval, judge
+from kapi_core.verdicts.tables import judge
 
 NAN = float("nan")
 REAL = Rules(synthetic=False)
@@ -72,6 +73,12 @@ def test_a_few_perfect_seeds_do_not_prove_equivalence_on_a_synthetic_task():
     assert (few["verdict"], few["seeds_needed"]) == ("undecided", 29)
     assert few["high"] == pytest.approx(0.5 * exact_interval(0, 10, 0.1)[1])
     assert verdict(Rules(), a=[1.0] * 29, b=[1.0] * 29)["verdict"] == "equivalent"
+
+
+def test_one_failure_in_thirty_could_be_many_more():
+    row = verdict(Rules(), a=[1.0] * 30, b=[1.0] * 29 + [0.5])
+    most = stats.binomtest(1, 30, alternative="less").proportion_ci().high
+    assert (row["verdict"], row["high"]) == ("undecided", pytest.approx(0.5 * most))
 
 
 outcomes = st.lists(st.sampled_from([0.5, 0.505, 0.7, 0.99, 1.0, 1e6, NAN]), min_size=1, max_size=8)

@@ -114,8 +114,12 @@ def _best_means(results: Results) -> dict[int, tuple[str, float]]:
 
 
 def _leader(results: Results) -> Iterator[str]:
-    words = results.words
-    length, (name, mean) = list(_best_means(results).items())[-1]
+    words, rules, best = results.words, results.facts.rules, _best_means(results)
+    # A synthetic task asks about its hardest length; on real data, a length is a choice.
+    length = (
+        list(best)[-1] if rules.synthetic else max(best, key=lambda at: rules.sign * best[at][1])
+    )
+    name, mean = best[length]
     score = words.number(mean)
     if results.facts.metric == "nats":
         perplexity = words.number(exp(mean) if mean < 700 else inf)

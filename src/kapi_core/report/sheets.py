@@ -66,7 +66,8 @@ def _style(column: pd.Series, words: Words) -> Callable[[Any], str]:
         case "note":
             return lambda value: words.term("notes", str(value))
     if column.dtype.kind == "f":
-        return words.fixed
+        # A small error, such as 0.00013, would keep only one digit in four decimals.
+        return partial(words.fixed, smallest=1e-3)
     if column.dtype.kind == "b":
         answers = {True: words("format.yes"), False: words("format.no")}
         return lambda value: MISSING if pd.isna(value) else answers[value]

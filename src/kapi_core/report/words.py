@@ -55,9 +55,9 @@ class Words:
             style = "+.0f" if style.startswith("+") else ".0f"
         return format(value + 0.0, style).replace(".", self.decimal)  # adding 0.0 unsigns a zero
 
-    def fixed(self, value: Any, places: int = 4, sign: str = "") -> str:
+    def fixed(self, value: Any, places: int = 4, sign: str = "", smallest: float = 0) -> str:
         """`places` decimals, or an exponent where they would hide the value or run long."""
-        if pd.isna(value) or value == 0 or 10.0**-places <= abs(value) < 1e7:
+        if pd.isna(value) or value == 0 or max(smallest, 10.0**-places) <= abs(value) < 1e7:
             return self.number(value, f"{sign}.{places}f")
         return self.number(value, f"{sign}.2e")
 

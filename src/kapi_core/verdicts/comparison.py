@@ -2,16 +2,27 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from math import ceil, copysign, floor, inf, isinf, log, log10, sqrt, ulp
+from math import ceil, copysign, floor, hypot, inf, isinf, log, log10, sqrt, ulp
 from statistics import NormalDist
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import betaincinv, stdtrit
 
 from kapi_core.verdicts.rules import Rules, equivalence_margin, fewest_seeds, gap, smallest_p
 
 POWER = 0.8
 MOST_SEEDS = 1_000_000  # an estimate beyond this is no advice
+
+
+def exact_interval(solved: int, seeds: int, alpha: float) -> tuple[float, float]:
+    """Clopper and Pearson's (1934) interval for k solved of n, from beta quantiles.
+
+    low = B(alpha/2; k, n - k + 1), high = B(1 - alpha/2; k + 1, n - k)
+    """
+    failed = seeds - solved
+    low = float(betaincinv(solved, failed + 1, alpha / 2)) if solved else 0.0
+    high = float(betaincinv(solved + 1, failed, 1 - alpha / 2)) if failed else 1.0
+    return low, high
 
 
 @dataclass(frozen=True)
@@ -72,7 +83,7 @@ class Comparison:
 
         Its core is difference +- critical_t * standard error, with the permutation test's own
         critical value (Pauly, Asendorf and Konietschke 2016). Tied and bimodal scores make that
-        too narrow, so it is widened to Welch's interval and to what unseen outcomes could hide,
+        too narrow, so it is widened to Welch's interval and to what rare outcomes could hide,
         except where that would carry a winner's interval across zero.
         """
         if isinf(critical_t) and not significant:
@@ -82,7 +93,8 @@ class Comparison:
         core = critical_t * error if error else 0.0
         half = max(core, self._welch_half_width(error, level))
         if not significant:
-            return min(difference - half, -hidden) + 0.0, max(difference + half, hidden)
+            below, above = (max(half, doubt) for doubt in self._doubt_from_rates())
+            return min(difference - below, -hidden) + 0.0, max(difference + above, hidden)
         size, half = abs(difference), max(half, hidden)
         near = size - half if size > half else max(size - core, ulp(size))
         low, high = sorted(copysign(end, difference) for end in (near, size + half))
@@ -136,6 +148,29 @@ class Comparison:
     def _hidden_difference(self) -> float:
         """n seeds may all miss an outcome as common as 1 - alpha^(1/n): the rule of three."""
         return (1 - self.rules.alpha ** (1 / self.seeds)) * self._jump()
+
+    def _doubt_from_rates(self) -> tuple[float, float]:
+        """How far below and above the difference the two modes' uncertain shares could put it.
+
+        One failure in 30 is consistent with 15%, though its standard error suggests 10%. So each
+        side's exact one-sided bounds are combined as squares (Newcombe 1998), then scaled by the
+        distance between the modes.
+        """
+        if not (jump := self._jump()):
+            return 0.0, 0.0
+        middle = self.baseline + self.rules.sign * jump / 2
+        pooled = np.sort(np.concatenate([self.a.scores, self.b.scores]))
+        lower, upper = pooled[pooled <= middle], pooled[pooled > middle]
+        if not (len(lower) and len(upper)):
+            return 0.0, 0.0
+        doubts = []
+        for side in (self.a, self.b):
+            count = int((side.scores > middle).sum())
+            low, high = exact_interval(count, side.seeds, 2 * self.rules.alpha)
+            doubts.append((count / side.seeds - low, high - count / side.seeds))
+        (down_a, up_a), (down_b, up_b) = doubts
+        distance = float(upper.mean() - lower.mean())
+        return distance * hypot(down_a, up_b), distance * hypot(up_a, down_b)
 
     def _seeds_to_see(self, margin: float) -> float:
         """The seeds at which the hidden difference shrinks to `margin`."""

@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import betaincinv
 
 from kapi_core.errors import KapiError
-from kapi_core.verdicts.comparison import Comparison, Sample
+from kapi_core.verdicts.comparison import Comparison, Sample, exact_interval
 from kapi_core.verdicts.permutation import holm, permutation_test, splits_for
 from kapi_core.verdicts.rules import Rules, compared_pairs, solved_threshold
 
@@ -62,17 +61,6 @@ def judge(scores: pd.DataFrame, rules: Rules) -> dict[str, pd.DataFrame]:
         "solve_rates": _table(rates, SOLVE_RATES),
         "horizons": _table(_horizons(names, rates), HORIZONS),
     }
-
-
-def exact_interval(solved: int, seeds: int, alpha: float) -> tuple[float, float]:
-    """Clopper and Pearson's (1934) interval for k solved of n, from beta quantiles.
-
-    low = B(alpha/2; k, n - k + 1), high = B(1 - alpha/2; k + 1, n - k)
-    """
-    failed = seeds - solved
-    low = float(betaincinv(solved, failed + 1, alpha / 2)) if solved else 0.0
-    high = float(betaincinv(solved + 1, failed, 1 - alpha / 2)) if failed else 1.0
-    return low, high
 
 
 def _table(rows: list[Row], types: dict[str, str]) -> pd.DataFrame:
