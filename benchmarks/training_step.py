@@ -94,9 +94,9 @@ def kapi_runner(row: Row) -> Runner:
     blueprint, (x, y) = row.blueprint(), row.data()
     examples = Examples(Sequences.of(x), y.ravel() if row.tokens else y)
     parameters = blueprint.draw(np.random.default_rng(0).random)
-    descent = Descent(blueprint, parameters, examples, Method(row.batch, row.optimizer))
+    descent = Descent(blueprint, parameters, examples, Method(row.batch, row.optimizer), 1e-3)
     batches = np.tile(np.arange(row.batch), (1000, 1))
-    return lambda steps: descent.run(batches[:steps], 1e-3)
+    return lambda steps: descent.run(batches[:steps])
 
 
 def quickest(runners: dict[str, Runner], rounds: int = 12) -> dict[str, float]:
@@ -158,7 +158,8 @@ def main() -> None:
         speed = row.flops() / ours
         print(
             f"| {row.label} | {ours * 1e6:,.1f} | {torch * 1e6:,.0f} | {jax * 1e6:,.1f} "
-            f"| {min(torch, jax) / ours:.1f}x | {speed / 1e9:.0f} | {speed / peaks[row.precision]:.0%} |",
+            f"| {min(torch, jax) / ours:.1f}x | {speed / 1e9:.0f} "
+            f"| {speed / peaks[row.precision]:.0%} |",
             flush=True,
         )
 

@@ -22,7 +22,7 @@ Weights = tuple[Weight, ...]
 
 
 class Cell:
-    """One step of a recurrence and its derivative. Depth, direction and padding are not its concern.
+    """One step of a recurrence and its derivative; it knows nothing of depth or direction.
 
     The engine gives each gate its share of the input, W x + b. The cell adds what depends on the
     old state, through weights that it declares, and writes the new state.
@@ -58,7 +58,7 @@ class Cell:
         d_old: Blocks,
         d_new: Blocks,
     ) -> None:
-        """From `d_new`, writes `d_gates` (for W x + b) and adds to `d_old`, which starts at zero."""
+        """From `d_new`, writes `d_gates` (for W x + b) and adds to `d_old`, zero at first."""
         raise NotImplementedError
 
 

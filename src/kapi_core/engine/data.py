@@ -1,8 +1,8 @@
 """The form in which tasks hand data to the engine. It needs NumPy alone."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 
@@ -97,6 +97,53 @@ class Shape:
     per_step: bool = False
     decoder: bool = False
 
+    def __post_init__(self) -> None:
+        if self.head not in get_args(Head):
+            raise ValueError(f"head is one of {', '.join(get_args(Head))}, not {self.head!r}")
+        if min(self.inputs, self.outputs) < 1 or (self.head == "binary" and self.outputs != 1):
+            raise ValueError("a network needs inputs and outputs, and a binary head has one output")
+
+    def target_count(self, examples: Examples) -> int:
+        last = examples.inputs if examples.decoder is None else examples.decoder
+        return len(last.values) if self.per_step else len(examples)
+
+    def check(self, examples: Examples) -> None:
+        """Kernels check no bounds, so whatever indexes memory is checked here."""
+        values, targets, decoder = examples.inputs.values, examples.targets, examples.decoder
+        kinds, width = ("iu", self.tokens) if self.tokens else ("f", self.inputs)
+        if not len(examples):
+            raise ValueError("there are no sequences")
+        if values.dtype.kind not in kinds or values.shape[1] != width:
+            wanted = f"{width} {'tokens' if self.tokens else 'reals'}"
+            raise ValueError(f"a step must hold {wanted}, not {values.shape[1]} of {values.dtype}")
+        if self.tokens and values.max() >= self.inputs:
+            raise ValueError(f"token {values.max()} is outside the vocabulary of {self.inputs}")
+        if self.decoder != (decoder is not None):
+            raise ValueError(
+                "a decoder's inputs belong to networks with a decoder, and to no others"
+            )
+        if decoder is not None and (
+            len(decoder) != len(examples)
+            or decoder.values.dtype.kind == "f"
+            or decoder.values.max() >= self.outputs
+        ):
+            raise ValueError("the decoder needs one sequence of output tokens for each input")
+        if targets is None:
+            return
+        classes = 2 if self.head == "binary" else self.outputs
+        count = self.target_count(examples)
+        if self.head == "regression":
+            if targets.shape != (count, self.outputs) or targets.dtype.kind != "f":
+                raise ValueError(
+                    f"targets must be {count} x {self.outputs} reals, not {targets.shape}"
+                )
+        elif targets.shape != (count,) or targets.dtype.kind not in "iu":
+            raise ValueError(
+                f"targets must be {count} class numbers, not {targets.shape} {targets.dtype}"
+            )
+        elif targets.max() >= classes:
+            raise ValueError(f"class {targets.max()} is beyond the {classes} there are")
+
 
 @dataclass(frozen=True)
 class Predictions:
@@ -104,3 +151,27 @@ class Predictions:
     """The likeliest classes, or the predicted reals, laid out as the targets are."""
     loss: float
     """Mean cross-entropy in nats, or mean squared error; NaN without targets."""
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    compute: Callable[[Predictions, Examples], float]
+    higher_is_better: bool = True
+    perfect: float | None = 1.0
+
+    @property
+    def sign(self) -> int:
+        return 1 if self.higher_is_better else -1
+
+
+def _accuracy(predictions: Predictions, examples: Examples) -> float:
+    targets = np.asarray(examples.targets)
+    scored = targets != UNSCORED
+    return np.count_nonzero(predictions.outputs[scored] == targets[scored]) / np.count_nonzero(
+        scored
+    )
+
+
+ACCURACY = Metric("accuracy", _accuracy)
+MSE = Metric("mse", lambda predictions, _: predictions.loss, higher_is_better=False, perfect=0.0)

@@ -23,16 +23,22 @@ class Method:
     dropout: float = 0.0
     truncate: int = 0
     """The gradient stops every so many steps, counted from a sequence's end; 0 for never."""
-    eager_rate: float = 0.0
-    """The rate for the lesson's descent during the backward pass; 0 for the exact gradient."""
+    eager: bool = False
+    """Descend during the backward pass, as the lesson does, instead of by the exact gradient."""
 
 
 class Descent:
     """Changes `parameters` in place."""
 
     def __init__(
-        self, blueprint: Blueprint, parameters: Parameters, examples: Examples, method: Method
+        self,
+        blueprint: Blueprint,
+        parameters: Parameters,
+        examples: Examples,
+        method: Method,
+        rate: float,
     ) -> None:
+        self._rate = float(rate)
         self.graph = graph = Graph(parameters, method.batch_size, float(method.dropout))
         self.network = Network(graph, blueprint, examples)
         if self.network.loss is None:
@@ -41,9 +47,9 @@ class Descent:
         values, gradients = parameters.flat, graph.gradients.flat
         for scan in self.network.scans:
             scan.truncate = method.truncate
-            if method.eager_rate:
+            if method.eager:
                 cell = slice(parameters.spans["head.W"].start)
-                scan.eager = Eager(values[cell], gradients[cell], float(method.eager_rate))
+                scan.eager = Eager(values[cell], gradients[cell], self._rate)
         graph.backward()
 
         self.state = {"values": values, "noise": graph.noise, "totals": self.loss.totals}
@@ -58,7 +64,12 @@ class Descent:
             graph.add(sgd, *arguments)
         graph.add(advance, graph.cursor)
 
-    def run(self, batches: np.ndarray, rates: np.ndarray | float) -> None:
-        """One step for each row of example numbers, MOST_BATCHES at most."""
-        self._rates[: len(batches)] = rates
+    def run(self, batches: np.ndarray, factors: np.ndarray | float = 1.0) -> None:
+        """A step for each row of example numbers, up to MOST_BATCHES; `factors` scale the rate."""
+        self._rates[: len(batches)] = self._rate * factors
         self.graph.run(batches)
+
+    def forget(self) -> None:
+        """Blanks the states that are carried from batch to batch."""
+        for state in self.network.states:
+            state.value[:] = 0

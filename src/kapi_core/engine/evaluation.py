@@ -8,7 +8,7 @@ from kapi_core.engine.blueprint import Blueprint
 from kapi_core.engine.buffers import Parameters
 from kapi_core.engine.data import UNSCORED, Examples, Predictions
 from kapi_core.engine.graph import Graph
-from kapi_core.engine.network import Network, target_count
+from kapi_core.engine.network import Network
 from kapi_core.engine.packing import in_batches, in_streams
 
 _ROWS = 4096  # in a batch, unless a single sequence has more
@@ -24,7 +24,7 @@ class Evaluator:
     """Built once, it follows the parameters as they change."""
 
     def __init__(self, blueprint: Blueprint, parameters: Parameters, examples: Examples) -> None:
-        self.shape, self.count = blueprint.shape, target_count(blueprint.shape, examples)
+        self.shape, self.count = blueprint.shape, blueprint.shape.target_count(examples)
         if examples.carried:
             self.batches = in_streams(len(examples), min(_STREAMS, len(examples)))
         else:

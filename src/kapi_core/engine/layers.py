@@ -20,7 +20,7 @@ _IN_ORDER = np.zeros(0, np.int64)
 
 @dataclass
 class Scan:
-    """One cell reading in one direction. Its last three fields may be set before `graph.backward`."""
+    """A cell reading in one direction. The last three fields may be set before `graph.backward`."""
 
     outputs: Tensor  # h at every row
     final: Tensor  # every state after each sequence's own last step, by slot
@@ -40,12 +40,12 @@ def scan(
     trail = Trail(graph.zeros(blocks, rows, hidden), graph.zeros(states, batch + rows, hidden))
     final = Tensor(graph.zeros(batch, states * hidden), packing.sequences)
     result = Scan(Tensor(trail.states[0, batch:], x.rows), final, trail)
-    forward, backward = scan_kernels(cell)
+    forward, backward = scan_kernels(cell)  # type: ignore[arg-type]  # a class is hashable
 
     def by_state(joined: np.ndarray | None) -> np.ndarray:
         return (graph.nothing if joined is None else joined).reshape(-1, states, hidden)
 
-    ends = by_state(initial and initial.value), by_state(final.value)
+    ends = by_state(initial.value if initial else None), by_state(final.value)
     graph.add(forward, packing, Input.of(graph, x), projections, weights, trail, *ends)
 
     @graph.on_backward
@@ -59,7 +59,7 @@ def scan(
             projections,
             weights,
             trail,
-            by_state(initial and graph.gradient(initial)),
+            by_state(graph.gradient(initial) if initial else None),
             by_state(final.gradient),
             graph.nothing if result.outputs.gradient is None else result.outputs.gradient,
             Flow._make((*scratch, history)),

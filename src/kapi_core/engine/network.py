@@ -7,7 +7,7 @@ import numpy as np
 
 from kapi_core.engine.attention import attend
 from kapi_core.engine.blueprint import Blueprint
-from kapi_core.engine.data import Examples, Sequences, Shape
+from kapi_core.engine.data import Examples, Sequences
 from kapi_core.engine.graph import Graph, Tensor
 from kapi_core.engine.layers import Scan, dense, dropout, join, mirrored, scan, squash
 from kapi_core.engine.losses import Loss
@@ -96,7 +96,7 @@ class Network:
 
     def __init__(self, graph: Graph, blueprint: Blueprint, examples: Examples) -> None:
         shape = blueprint.shape
-        check_examples(shape, examples)
+        shape.check(examples)
         self.states = blank_states(graph, blueprint) if examples.carried else []
         self.encoder = last = Stack(graph, blueprint, "encoder", examples.inputs, self.states)
         self.scans = [each for layer in last.scans for each in layer]
@@ -118,43 +118,3 @@ class Network:
             table = np.ascontiguousarray(examples.targets).reshape(len(examples.targets), -1)
             targets = graph.take(table, self.places, self.outputs.rows)
             self.loss = Loss(graph, shape.head, self.outputs, targets)
-
-
-def target_count(shape: Shape, examples: Examples) -> int:
-    last = examples.inputs if examples.decoder is None else examples.decoder
-    return len(last.values) if shape.per_step else len(examples)
-
-
-def check_examples(shape: Shape, examples: Examples) -> None:
-    """Kernels check no bounds, so whatever indexes memory is checked here."""
-    values, targets, decoder = examples.inputs.values, examples.targets, examples.decoder
-    kinds, width = ("iu", shape.tokens) if shape.tokens else ("f", shape.inputs)
-    if not len(examples):
-        raise ValueError("there are no sequences")
-    if values.dtype.kind not in kinds or values.shape[1] != width:
-        wanted = f"{width} {'tokens' if shape.tokens else 'reals'}"
-        raise ValueError(f"a step must hold {wanted}, not {values.shape[1]} of {values.dtype}")
-    if shape.tokens and values.max() >= shape.inputs:
-        raise ValueError(f"token {values.max()} is outside the vocabulary of {shape.inputs}")
-    if shape.decoder != (decoder is not None):
-        raise ValueError("a decoder's inputs belong to networks with a decoder, and to no others")
-    if decoder is not None and (
-        len(decoder) != len(examples)
-        or decoder.values.dtype.kind == "f"
-        or decoder.values.max() >= shape.outputs
-    ):
-        raise ValueError("the decoder needs one sequence of output tokens for each input")
-    if targets is None:
-        return
-    count = target_count(shape, examples)
-    if shape.head == "regression":
-        if targets.shape != (count, shape.outputs) or targets.dtype.kind != "f":
-            raise ValueError(
-                f"targets must be {count} x {shape.outputs} reals, not {targets.shape}"
-            )
-    elif targets.shape != (count,) or targets.dtype.kind not in "iu":
-        raise ValueError(
-            f"targets must be {count} class numbers, not {targets.shape} {targets.dtype}"
-        )
-    elif targets.max() >= max(shape.outputs, 2):
-        raise ValueError(f"class {targets.max()} is beyond the {max(shape.outputs, 2)} there are")

@@ -46,7 +46,7 @@ def adam(
     moments: np.ndarray,
     warmth: np.ndarray,
 ) -> None:
-    """w -= rate * m / (sqrt(v) + eps), m and v being the bias-corrected running means of g and g**2.
+    """w -= rate * m / (sqrt(v) + eps), with m and v the unbiased running means of g and g**2.
 
     `warmth` holds 1 - beta**t for both, and starts at zero like the moments.
     """

@@ -31,7 +31,7 @@ class Trail(NamedTuple):
 
 
 class Flow(NamedTuple):
-    """The gradients of one step, each [blocks, batch, hidden], and optionally those of all steps."""
+    """The gradients of one step, each [blocks, batch, hidden], and optionally of all steps."""
 
     gates: np.ndarray
     old: np.ndarray

@@ -1,7 +1,7 @@
 """The one matrix product: out = start + a @ b, in tiles that stay in registers.
 
 Every element is a single chain of fused multiply-adds, k = 0, 1, 2, ..., with vectors running along
-the columns. The tile's shape follows the CPU and so changes the speed, but never a bit of the result.
+the columns. The tile's shape follows the CPU; it changes the speed, but no bit of the result.
 """
 
 from collections.abc import Callable
@@ -39,7 +39,7 @@ _TILES = (
 
 
 def _signature() -> ir.FunctionType:
-    """Rows, columns, depth; then address and row stride of out, start, a and b; a's column stride."""
+    """Rows, columns, depth; address and row stride of out, start, a and b; a's column stride."""
     return ir.FunctionType(ir.VoidType(), [INT64] * 3 + [cgutils.voidptr_t, INT64] * 4 + [INT64])
 
 
@@ -133,7 +133,7 @@ def link_multiply(bits: int) -> None:
 
 @intrinsic
 def multiply(typing: Any, out: Any, start: Any, a: Any, b: Any) -> Any:
-    """out = start + a @ b. `start` may be `out`, or one row for all rows; `a` may be a transpose."""
+    """out = start + a @ b. `start` may be `out`, or one row for all; `a` may be a transpose."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         bits = out.dtype.bitwidth

@@ -59,7 +59,7 @@ register_model(LanesIterator)(models.OpaqueModel)
 
 @intrinsic
 def lanes(typing: Any, array: Any) -> Any:
-    """Iterates over a contiguous array a vector at a time. The index suits any array of its shape."""
+    """Walks a contiguous array a vector at a time. The index suits any array of its shape."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         size = context.make_array(array)(context, builder, values[0]).nitems

@@ -1,0 +1,1 @@
+"""Measurements of how far back a network remembers. Internal."""

@@ -1,0 +1,137 @@
+"""Three views of memory, for any network and task. All are taken in float64.
+
+They follow the forward direction. A reverse pass reads the first step last, so its share of the
+trace would say nothing about memory.
+"""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from kapi_core.engine.blueprint import Blueprint
+from kapi_core.engine.buffers import Parameters
+from kapi_core.engine.data import Sequences
+from kapi_core.engine.evaluation import batch_size_for
+from kapi_core.engine.graph import Graph
+from kapi_core.engine.network import Stack
+from kapi_core.engine.packing import in_batches
+from kapi_core.engine.randomness import stream
+from kapi_core.tasks.task import Problem
+
+_TRACE_SEQUENCES, _GRADIENT_SEQUENCES = 128, 32
+_POINTS = 48  # of a curve over lags or steps that are stored
+
+
+def probe(blueprint: Blueprint, parameters: Parameters, problem: Problem) -> dict[str, Any]:
+    """On validation sequences, unless the task has its own pair for the trace."""
+    wide = Parameters(parameters.layout, "float64")
+    for name, values in parameters.items():
+        wide[name][:] = values
+    blueprint, inputs = replace(blueprint, precision="float64"), problem.validation.inputs
+    pair = problem.trace_pair or first_step_pair(_sample(inputs, _TRACE_SEQUENCES))
+    count = min(_GRADIENT_SEQUENCES, batch_size_for(len(inputs), inputs.longest))
+    norms, gates = gradient_and_gates(blueprint, wide, _sample(inputs, count))
+    factor, lags = factor_per_step(norms), spread(len(norms), _POINTS)
+    return {
+        "trace": trace(blueprint, wide, *pair),
+        "factor": factor,
+        "half_life": half_life(factor),
+        "lag": lags.tolist(),
+        "norm": norms[lags].tolist(),
+        "gate": list(gates),
+        "gate_values": [values[lags].tolist() for values in gates.values()],  # at steps `lag`
+    }
+
+
+def spread(count: int, most: int) -> np.ndarray:
+    """At most `most` of range(count), evenly spaced, with both ends."""
+    kept = min(count, most)
+    return np.arange(kept) * (count - 1) // max(kept - 1, 1)
+
+
+def _sample(sequences: Sequences, most: int) -> Sequences:
+    """A copy of a few of the sequences, no longer overlapping."""
+    few = sequences.pick(spread(len(sequences), most))
+    return Sequences.of(few.split(few.values))
+
+
+def first_step_pair(sequences: Sequences) -> tuple[Sequences, Sequences]:
+    """The sequences, and the same with another sequence's first step, one that differs.
+
+    Where all start alike, as lines do after a start token, a later step stands in.
+    """
+    values, starts = sequences.values, sequences.starts
+    changed = values.copy()
+    for k, start in enumerate(starts):
+        for donors in (np.roll(values[starts], -k, axis=0), values):
+            if (differs := (donors != values[start]).any(axis=1)).any():
+                changed[start] = donors[differs.argmax()]
+                break
+    return sequences, Sequences(changed, starts, sequences.lengths)
+
+
+def trace(blueprint: Blueprint, parameters: Parameters, a: Sequences, b: Sequences) -> float:
+    """The mean over sequences of sum |h(a) - h(b)|, h being the top layer's last output."""
+    graph = Graph(parameters, batch_size_for(len(a), a.longest))
+    last_a, last_b = (
+        Stack(graph, blueprint, "encoder", each).scans[-1][0].final for each in (a, b)
+    )
+    distances = []
+    for batch in in_batches(np.arange(len(a)), graph.batches.shape[1]):
+        graph.run(batch[None])
+        difference = (last_a.value - last_b.value)[: last_a.rows[0], : blueprint.hidden]
+        distances += abs(difference).ravel().tolist()
+    return math.fsum(distances) / len(a)
+
+
+def gradient_and_gates(
+    blueprint: Blueprint, parameters: Parameters, sequences: Sequences
+) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    """The gradient's mean norm by lag, and each gate's mean value by step in the first layer.
+
+    The gradient is that of v . h, for the top layer's last output h and a random unit vector v,
+    with respect to all layers' states `lag` steps earlier. A loss would only scale and turn v.
+    """
+    graph, cell, hidden = Graph(parameters, len(sequences)), blueprint.cell, blueprint.hidden
+    stack = Stack(graph, blueprint, "encoder", sequences)
+    scans, packing = [layer[0] for layer in stack.scans], stack.packing
+    directions = stream("probe").uniform(-1, 1, (len(sequences), hidden))
+    top = scans[-1].final
+    top.gradient = np.zeros_like(top.value)
+    top.gradient[:, :hidden] = directions / np.linalg.norm(directions, axis=1, keepdims=True)
+    histories = graph.zeros(len(scans), len(cell.states), len(stack.inputs.value), hidden)
+    for scan, history in zip(scans, histories, strict=True):
+        scan.history = history
+    graph.backward()
+    graph.run(np.arange(len(sequences))[None])
+
+    rows, active = packing.rows[0], np.diff(packing.offsets)
+    step = np.repeat(np.arange(len(active)), active)
+    lag = step[packing.mirror[:rows]]
+    with np.errstate(over="ignore"):
+        norms = np.sqrt(np.square(histories[:, :, :rows]).sum(axis=(0, 1, 3)))
+    gates = {
+        name: np.bincount(step, scans[0].trail.gates[k, :rows].mean(axis=1)) / active
+        for k, name in enumerate(cell.gates)
+        if name != "candidate"
+    }
+    return np.bincount(lag, norms) / active, gates
+
+
+def factor_per_step(norms: np.ndarray) -> float:
+    """f in norm = c f**lag, by least squares on the logarithms. Below 1 the gradient vanishes."""
+    lags = np.flatnonzero((norms > 0) & np.isfinite(norms))
+    if len(lags) < 2:
+        return 0.0 if len(norms) > 1 and norms[1] == 0 else math.nan
+    centred = lags - math.fsum(lags) / len(lags)
+    slope = math.fsum(x * math.log(y) for x, y in zip(centred, norms[lags], strict=True))
+    return math.exp(slope / math.fsum(centred * centred))
+
+
+def half_life(factor: float) -> float:
+    """The steps in which the gradient halves."""
+    if factor >= 1:
+        return math.inf
+    return 0.0 if factor == 0 else math.log(0.5) / math.log(factor)

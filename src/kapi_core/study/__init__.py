@@ -1,0 +1,1 @@
+"""What is asked: the typed study and how it is read. Internal."""

@@ -1,0 +1,93 @@
+"""From a YAML file to a study, or to one message that names the file, the line and the cause."""
+
+import warnings
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+from ruamel.yaml import YAML
+from ruamel.yaml.comments import CommentedMap
+from ruamel.yaml.constructor import DuplicateKeyError
+from ruamel.yaml.error import YAMLError
+
+from kapi_core.errors import KapiError
+from kapi_core.readers.textfile import open_text
+from kapi_core.study.settings import UnknownKeyError
+from kapi_core.study.study import MisfitError, Study
+
+_MOST_BYTES = 1_000_000
+_PLAINER = {
+    "missing": "is missing",
+    "model_type": "must be a mapping of keys to values",
+    "dict_type": "must be a mapping of keys to values",
+    "tuple_type": "must be a list, such as [1, 2]",
+    "too_short": "has too few entries",
+    "path_type": "must be a file's path",
+}
+
+
+def load_study(path: Path, overrides: Mapping[str, Any] | None = None) -> Study:
+    """`overrides` replace top-level keys. A study without a name is named after its file."""
+    with open_text(path, _MOST_BYTES) as file:
+        document = _parse(path, file.read())
+    if not isinstance(document, dict):
+        raise KapiError(f"{path}: a study is a mapping with the keys name, task and architectures")
+    document.setdefault("name", path.stem)
+    document.update(overrides or {})
+    return parse_study(document, path.parent, str(path))
+
+
+def parse_study(document: Mapping[str, Any], folder: Path, source: str) -> Study:
+    try:
+        return Study.model_validate(dict(document), context={"folder": folder.absolute()})
+    except ValidationError as invalid:
+        error = invalid.errors()[0]
+    cause, place = error.get("ctx", {}).get("error"), error["loc"]
+    if isinstance(cause, UnknownKeyError):
+        place += (cause.key,)
+    if isinstance(cause, MisfitError):
+        place += cause.place
+    line, keys = _locate(document, place)
+    if error["type"] == "missing":
+        keys.append(str(place[-1]))
+    if cause is None:
+        demand = error["msg"].removeprefix("Input ").replace("should", "must")
+        cause = _PLAINER.get(error["type"], f"{demand}, not {_shown(error['input'])}")
+    raise KapiError(
+        f"{source}{f', line {line}' if line else ''}: {'.'.join(keys) or place[0]}: {cause}"
+    )
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, list | dict):
+        return "a list" if isinstance(value, list) else "a mapping"
+    return repr(value)[:60]
+
+
+def _parse(path: Path, text: str) -> Any:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return YAML().load(text)  # YAML 1.2: 1e-3 is a number, and `no` is a word
+    except (YAMLError, ValueError, RecursionError) as error:
+        mark, cause = getattr(error, "problem_mark", None), getattr(error, "problem", None)
+        if isinstance(error, DuplicateKeyError):
+            cause = str(cause).partition(" with value")[0].removeprefix("found ")
+        elif "\\t" in str(cause):
+            cause = "YAML is indented with spaces, not tabs"
+        else:
+            cause = f"not valid YAML: {cause or str(error).splitlines()[0]}"
+        raise KapiError(f"{path}{f', line {mark.line + 1}' if mark else ''}: {cause}") from error
+
+
+def _locate(document: Any, place: tuple[Any, ...]) -> tuple[int | None, list[str]]:
+    """The line of the deepest key of `place` that the document has, and the keys down to it."""
+    line, keys = None, []
+    for key in place:
+        if not isinstance(document, Mapping) or key not in document:
+            break
+        if isinstance(document, CommentedMap) and key in (document.lc.data or {}):
+            line = document.lc.key(key)[0] + 1
+        keys.append(str(key))
+        document = document[key]
+    return line, keys

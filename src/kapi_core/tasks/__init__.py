@@ -1,0 +1,1 @@
+"""What is learnt: each kind of task with its data, metric and baselines. Internal."""

@@ -1,0 +1,1 @@
+"""One file for each `task.kind`, named after it."""

@@ -1,0 +1,137 @@
+"""Classify whole series, from `.ts` and UCR files or from long and wide tables."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Self
+
+import numpy as np
+import pyarrow as pa
+from pydantic import BeforeValidator, model_validator
+
+from kapi_core.engine.data import ACCURACY, Examples, Sequences
+from kapi_core.errors import KapiError
+from kapi_core.readers.series import LabelledSeries, is_table, read_series
+from kapi_core.study.settings import DataFile, as_list
+from kapi_core.tasks.columns import from_column, rows_of, to_column
+from kapi_core.tasks.confusions import confusions
+from kapi_core.tasks.nearest_neighbour import nearest_neighbour
+from kapi_core.tasks.preparation import (
+    classifier_shape,
+    filled_forward,
+    held_out,
+    majority,
+    mean_and_scale,
+)
+from kapi_core.tasks.task import SPLITS, Baseline, Problem, Rows, Task
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from kapi_core.model import Model
+
+Names = Annotated[tuple[str, ...], BeforeValidator(as_list, json_schema_input_type=str | list[str])]
+_HELD_OUT = 0.2
+
+
+class Series(Task):
+    train: DataFile | None = None
+    test: DataFile | None = None
+    path: DataFile | None = None
+    # The rest is for tables.
+    series: str | None = None
+    time: Names | None = None
+    target: str | None = None
+    features: Names | None = None
+    missing: Names = ()
+    decimal: str | None = None
+    day_first: bool | None = None
+    sheet: str | None = None
+
+    @model_validator(mode="after")
+    def _files(self) -> Self:
+        if set(self.files()) not in ({"path"}, {"train", "test"}):
+            raise ValueError("give train and test, or else one path to split")
+        return self
+
+    def read(self, path: Path, **options: Any) -> LabelledSeries:
+        if not is_table(path):
+            return read_series(path)
+        from kapi_core.readers.series_table import read_series_table  # brings in pandas
+
+        return read_series_table(path, **self.data_settings() | options)
+
+    def rows(self, length: int | None) -> Rows:
+        paths = list(self.files().values())
+        first, *others = files = [self.read(path) for path in paths]
+        for path, file in zip(paths, files, strict=True):
+            if file.labels is None:
+                raise KapiError(f"{path}: has no class labels")
+            if [name.casefold() for name in file.channels] != [
+                name.casefold() for name in first.channels
+            ]:
+                raise KapiError(
+                    f"{path}: its channels are {file.channels}, "
+                    f"but {paths[0].name} has {first.channels}"
+                )
+            if strangers := set(file.labels) - set(first.labels or ()):
+                raise KapiError(f"{path}: the class '{min(strangers)}' is not in {paths[0].name}")
+        labels = np.array([label for file in files for label in file.labels or ()])
+        if len(set(labels)) < 2:
+            raise KapiError(f"{paths[0]}: every series has the class '{labels[0]}'; two are needed")
+        is_test = (
+            np.arange(len(labels)) >= len(first.series)
+            if others
+            else held_out(labels, _HELD_OUT, "test")
+        )
+        splits = np.where(is_test, "test", "train").astype(object)
+        splits[~is_test] = np.where(
+            held_out(labels[~is_test], _HELD_OUT, "validation"), "validation", "train"
+        )
+        if len(set(splits)) < len(SPLITS):
+            raise KapiError(f"{paths[0]}: too few series of each class to hold some out")
+        values = to_column(Sequences.of([each for file in files for each in file.series]))
+        return Rows(
+            pa.table({"split": splits, "label": labels, "values": values}),
+            {"channels": first.channels},
+        )
+
+    def problem(self, rows: Rows, length: int | None) -> Problem:
+        channels, labels = rows.about["channels"], sorted(set(rows.table["label"].to_pylist()))
+        everything = from_column(rows.table["values"], len(channels))
+        if length and length > everything.longest:
+            path = self.path or self.train
+            raise KapiError(
+                f"{path}: the longest series has {everything.longest} steps, "
+                f"fewer than length {length}"
+            )
+        tables = [rows_of(rows.table, split) for split in SPLITS]
+        raw = [from_column(table["values"], len(channels)) for table in tables]
+        mean, scale = mean_and_scale(raw[0].values)
+        numbers = {label: number for number, label in enumerate(labels)}
+        train, validation, test = (
+            Examples(
+                prepared(series.split(series.values), mean, scale).last(length),
+                np.array([numbers[label] for label in table["label"].to_pylist()]),
+            )
+            for series, table in zip(raw, tables, strict=True)
+        )
+        codec = {"input_mean": mean, "input_scale": scale, "labels": labels, "channels": channels}
+        codec |= {
+            "settings": self.data_settings(),
+            "steps": [int(everything.lengths.min()), everything.longest],
+        }
+        notes = {"missing readings": int(np.isnan(everything.values).sum())}
+        shape = classifier_shape(len(channels), len(labels))
+        return Problem(train, validation, test, shape, ACCURACY, codec, notes)
+
+    def baselines(self, rows: Rows, problem: Problem, length: int | None) -> list[Baseline]:
+        return [majority(problem), nearest_neighbour(problem)]
+
+    def showcase(self, model: "Model", rows: Rows, problem: Problem) -> dict[str, "pd.DataFrame"]:
+        labels = np.array(problem.codec["labels"])
+        predicted = model.evaluate(problem.test).outputs
+        return {"confusions": confusions(labels[problem.test.targets], labels[predicted])}
+
+
+def prepared(series: list[np.ndarray], mean: list[float], scale: list[float]) -> Sequences:
+    """Scaled, a missing reading replaced by the one before it, or else by the training mean."""
+    return Sequences.of([np.nan_to_num((filled_forward(each) - mean) / scale) for each in series])

@@ -1,0 +1,131 @@
+"""What every kind of task provides. Its fields are its keys in a study."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+import pyarrow as pa
+
+from kapi_core.engine.data import Examples, Metric, Sequences, Shape
+from kapi_core.study.settings import Architecture, Settings, Training
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from kapi_core.model import Model
+
+Split = Literal["train", "validation", "test"]
+SPLITS: tuple[Split, ...] = ("train", "validation", "test")
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A task's part of dataset.parquet."""
+
+    table: pa.Table
+    about: dict[str, Any] = field(default_factory=dict)
+    """What else was learnt from reading, as JSON."""
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A task at one length, ready for the engine."""
+
+    train: Examples
+    validation: Examples
+    test: Examples
+    shape: Shape
+    metric: Metric
+    codec: dict[str, Any] = field(default_factory=dict)
+    """What a model needs to read and write in the user's terms; stored in it as JSON.
+
+    `Model.predict` applies `input_mean` and `input_scale`, `output_mean` and `output_scale`, and
+    `labels`. The report reads `step_seconds` and `target`. Other keys are the task's own.
+    """
+    notes: dict[str, int] = field(default_factory=dict)
+    """Things counted in the data, for the report."""
+    warnings: Sequence[str] = ()
+    """Shown before training."""
+    test_period: tuple[str, str] = ("", "")
+    """The first and last time of the test data, for rolling splits."""
+    trace_pair: tuple[Sequences, Sequences] | None = None
+    """Sequences that differ in their first step alone, where the task defines its own."""
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """A trivial predictor's scores."""
+
+    predictor: str
+    score: float
+    validation_score: float
+    parameters: int = 0
+
+
+class Task(Settings):
+    kind: str
+
+    synthetic: ClassVar[bool] = False
+    """Whether a perfect score is within reach, so that "solved" has a default meaning."""
+    rows_depend_on_length: ClassVar[bool] = False
+    reads_tokens: ClassVar[bool | None] = False
+    has_decoder: ClassVar[bool] = False
+
+    def rows(self, length: int | None) -> Rows:
+        """Generates or reads the data. `length` is None unless the rows depend on it."""
+        raise NotImplementedError
+
+    def problem(self, rows: Rows, length: int | None) -> Problem:
+        """Splits, scales and encodes the rows. It runs once before any training, to find faults."""
+        raise NotImplementedError
+
+    def baselines(self, rows: Rows, problem: Problem, length: int | None) -> list[Baseline]:
+        raise NotImplementedError
+
+    def default_lengths(self) -> tuple[int | None, ...]:
+        return (None,)
+
+    def default_training(self) -> Training:
+        return Training()
+
+    def check_length(self, length: int | None) -> None:
+        """Raises ValueError with the reason if the task cannot have this length."""
+
+    def check_architecture(self, architecture: Architecture) -> None:
+        """Raises ValueError with the reason if such a network makes no sense for the task."""
+        if architecture.attention and not self.has_decoder:
+            raise ValueError(f"attention needs a decoder, and a {self.kind} task has none")
+        if architecture.embedding and self.reads_tokens is False and not self.has_decoder:
+            raise ValueError(f"embedding needs tokens, and a {self.kind} task has real inputs")
+
+    @property
+    def portable_kind(self) -> str:
+        """A user's `file.py:Name` without its folder."""
+        return Path(self.kind).name
+
+    @property
+    def recommendation_tolerance(self) -> float | None:
+        """The share of the best score that a simpler choice may lose; None to recommend nothing."""
+        return None
+
+    @property
+    def earlier_periods(self) -> int:
+        """How many rolling splits there are besides the main one."""
+        return 0
+
+    def earlier_problems(self, rows: Rows, length: int | None) -> list[Problem]:
+        """For rolling splits: the problem of each earlier test period, oldest first."""
+        return []
+
+    def showcase(self, model: "Model", rows: Rows, problem: Problem) -> dict[str, "pd.DataFrame"]:
+        """Tables that show the study's best model at work, such as confusions or samples."""
+        return {}
+
+    def files(self) -> dict[str, Path]:
+        """The data files, by key."""
+        return {key: value for key, value in self if isinstance(value, Path)}
+
+    def data_settings(self) -> dict[str, Any]:
+        """The keys that rows and problems depend on, other than files."""
+        return self.model_dump(mode="json", exclude={"kind", *self.files()})
