@@ -1,0 +1,72 @@
+"""kapi's library. The names below are its public API; every submodule is internal.
+
+They load on first use, so that importing the package brings in neither numba nor pandas.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from kapi_core.engine.cell import (
+        Cell,
+        add_bias,
+        add_bias_backward,
+        add_product,
+        add_product_backward,
+        add_scaled,
+        add_scaled_backward,
+    )
+    from kapi_core.engine.data import Shape
+    from kapi_core.engine.native.maths import exp, sigmoid, tanh
+    from kapi_core.engine.native.vectors import lanes, sqrt, where_less
+    from kapi_core.errors import KapiError
+    from kapi_core.model import Curve, Model
+    from kapi_core.pipeline.stored_tables import read_tables
+    from kapi_core.study.settings import Architecture, Training
+    from kapi_core.tasks.synthetic import SyntheticTask
+
+__all__ = [
+    "Architecture",
+    "Cell",
+    "Curve",
+    "KapiError",
+    "Model",
+    "Shape",
+    "SyntheticTask",
+    "Training",
+    "add_bias",
+    "add_bias_backward",
+    "add_product",
+    "add_product_backward",
+    "add_scaled",
+    "add_scaled_backward",
+    "exp",
+    "lanes",
+    "read_tables",
+    "sigmoid",
+    "sqrt",
+    "tanh",
+    "where_less",
+]
+
+_HOMES = {  # the rest is in engine.cell
+    "errors": ("KapiError",),
+    "engine.data": ("Shape",),
+    "study.settings": ("Architecture", "Training"),
+    "tasks.synthetic": ("SyntheticTask",),
+    "pipeline.stored_tables": ("read_tables",),
+    "engine.native.vectors": ("lanes", "sqrt", "where_less"),
+    "engine.native.maths": ("exp", "sigmoid", "tanh"),
+    "model": ("Curve", "Model"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    home = next((home for home, names in _HOMES.items() if name in names), "engine.cell")
+    return getattr(import_module(f"{__name__}.{home}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,3 @@
+from kapi_core.cli import main
+
+main()

@@ -1,0 +1,30 @@
+"""The `kapi` command. Each subcommand imports what is heavy only when it runs. Internal."""
+
+import sys
+
+import typer
+
+from kapi_core.cli.clean import clean
+from kapi_core.cli.compare import compare
+from kapi_core.cli.predict import predict
+from kapi_core.cli.run import run
+from kapi_core.errors import KapiError
+from kapi_core.messages import show_messages
+
+app = typer.Typer(
+    help="How far back does a recurrent network remember, and does it really beat another?",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (run, compare, predict, clean):
+    app.command()(command)
+
+
+def main() -> None:
+    show_messages()
+    try:
+        app(prog_name="kapi")
+    except KapiError as error:
+        sys.exit(f"Error: {error}")

@@ -1,0 +1,48 @@
+"""`kapi clean`: removes what no longer belongs to a study."""
+
+import re
+import shutil
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from kapi_core.cli.options import StudyFile
+from kapi_core.errors import KapiError
+
+
+def clean(
+    study: StudyFile = Path("study.yaml"),
+    dry_run: Annotated[bool, typer.Option("--dry-run", "-n", help="Only list them.")] = False,
+) -> None:
+    """Remove the jobs that have left a study, and half-written files left by a crash."""
+    from kapi_core.pipeline.locking import lock
+    from kapi_core.pipeline.plan import Plan
+    from kapi_core.study.loading import load_study
+
+    plan = Plan(load_study(study))
+    jobs, wanted = plan.folder / "jobs", {job.place for job in plan.jobs}
+    if not jobs.is_dir():
+        print(f"{plan.folder} has no jobs.")
+        return
+    held = lock(plan.folder)
+    places = {folder.relative_to(jobs).as_posix() for folder in jobs.glob("*/seed*/len*/")}
+    left = sorted(
+        place for place in places - wanted if re.fullmatch(r".+/seed\d+/len(\d+|full)", place)
+    )
+    try:
+        for place in left:
+            if dry_run:
+                print(jobs / place)
+                continue
+            shutil.rmtree(jobs / place)
+            for parent in (jobs / place).parents[:2]:
+                if not any(parent.iterdir()):
+                    parent.rmdir()
+        for partial in [] if dry_run else list(plan.folder.rglob(".*.partial")):
+            partial.unlink()
+    except OSError as error:
+        raise KapiError(f"{error.filename}: cannot be removed: {error.strerror}") from error
+    held.release()
+    verb = "Would remove" if dry_run else "Removed"
+    print(f"{verb} {len(left)} of {len(places)} job folders in {plan.folder}.")

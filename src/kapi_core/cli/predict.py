@@ -1,0 +1,44 @@
+"""`kapi predict`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from kapi_core.cli.options import ModelSource, OwnCell
+from kapi_core.errors import KapiError
+from kapi_core.files import write_atomically
+
+
+def predict(
+    model: ModelSource,
+    file: Annotated[Path, typer.Argument(help="New data, laid out as the study's was.")],
+    out: Annotated[Path | None, typer.Option(help="Write here instead of printing.")] = None,
+    beam: Annotated[int, typer.Option(min=1, max=100, help="Candidates that a decoder keeps.")] = 1,
+    decimal: Annotated[
+        str | None, typer.Option(help="The file's decimal mark, if unclear.")
+    ] = None,
+    day_first: Annotated[
+        bool | None, typer.Option("--day-first/--month-first", help="If dates are unclear.")
+    ] = None,
+    sheet: Annotated[str | None, typer.Option(help="The sheet of a workbook.")] = None,
+    cell: OwnCell = None,
+) -> None:
+    """Forecast, classify, tag, translate or caption a file with a trained model."""
+    from kapi_core.use.locate import find_model
+    from kapi_core.use.prediction import Request, predict_file
+
+    if out and out.resolve() in (file.resolve(), model.resolve()):
+        raise KapiError(f"{out}: is also an input; name another file for --out")
+    if out and out.suffix.lower() in (".xlsx", ".xls", ".parquet"):
+        raise KapiError(f"{out}: predictions are written as text; name a .csv file")
+    result = predict_file(find_model(model, cell), Request(file, beam, decimal, day_first, sheet))
+    if not isinstance(result, str):
+        from kapi_core.report.formats import csv_text
+
+        result = csv_text(result)
+    if out:
+        write_atomically(out, result)
+    else:
+        sys.stdout.write(result)

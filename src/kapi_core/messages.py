@@ -1,0 +1,19 @@
+"""Messages for the person at the terminal go through the logger "kapi"."""
+
+import logging
+import sys
+
+
+class _Terminal(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        print(
+            record.getMessage(), file=sys.stderr, flush=True
+        )  # looked up late: a bar redirects it
+
+
+def show_messages() -> None:
+    logger = logging.getLogger("kapi")
+    if not logger.handlers:
+        logger.addHandler(_Terminal())
+        logger.setLevel(logging.INFO)
+        logger.propagate = False

@@ -1,0 +1,81 @@
+"""Rough time and memory of a job, from its size: for progress, slices and a cluster's requests."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kapi_core.engine.blueprint import Blueprint
+from kapi_core.engine.data import Examples
+from kapi_core.engine.evaluation import batch_size_for
+from kapi_core.jobs.run import Run
+from kapi_core.protocols import blueprint_for, recipe_for
+
+PROCESS_BYTES = 500e6  # Python with Snakemake, numba and pyarrow
+# One core of a recent x86 server; see docs/benchmarks.md.
+_FLOPS, _SECONDS_A_UNIT, _SECONDS_A_GATE = 120e9, 0.5e-9, 0.12e-6
+_SECONDS_A_JOB = 0.004
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    bytes: float
+
+
+def cost_of(run: Run, kind: str, periods: int = 0) -> Cost:
+    problem, training = run.problem, run.training
+    blueprint = blueprint_for(run.architecture, problem.shape, training.precision)
+    recipe = recipe_for(training, 0, len(problem.train), 0)
+    parts = (problem.train, problem.validation, problem.test)
+    longest = max(_steps(part).max() for part in parts)
+    batch = max(recipe.method.batch_size, batch_size_for(len(problem.validation), longest))
+    data = sum({id(part.inputs.values): part.inputs.values.nbytes for part in parts}.values())
+    if kind in ("trace", "probe"):
+        seconds, trainings = _seconds(blueprint, problem.validation, 32) * 8, 0
+    else:
+        trainings = (
+            periods * len(recipe.rates) if kind == "rolling" else len(recipe.rates) + training.twins
+        )
+        steps = recipe.steps * _seconds(blueprint, problem.train, recipe.method.batch_size)
+        checks = recipe.steps / recipe.check_every
+        seconds = trainings * (
+            steps + checks * _seconds(blueprint, problem.validation, len(problem.validation)) / 3
+        )
+    itemsize = 4 if trainings and training.precision == "float32" else 8
+    activations = 2 * batch * longest * (_numbers_a_step(blueprint, longest) * itemsize + 40)
+    weights = blueprint.parameter_count * itemsize * (8 + 5 * trainings)
+    return Cost(_SECONDS_A_JOB + seconds, PROCESS_BYTES + 3 * data + activations + weights)
+
+
+def _steps(examples: Examples) -> np.ndarray:
+    return examples.inputs.lengths + (examples.decoder.lengths if examples.decoder else 0)
+
+
+def _numbers_a_step(blueprint: Blueprint, longest: int) -> int:
+    """Kept for the backward pass, for one step of one sequence."""
+    cell, shape = blueprint.cell, blueprint.shape
+    blocks = len(cell.gates + cell.saved + cell.states) + 4
+    scans = blueprint.layers * len(blueprint.directions)
+    ends = (
+        (shape.tokens or shape.inputs)
+        + 4 * blueprint.embedding
+        + 2 * shape.outputs * shape.per_step
+    )
+    return blocks * blueprint.hidden * scans + ends + longest * blueprint.attention
+
+
+def _seconds(blueprint: Blueprint, examples: Examples, batch: int) -> float:
+    """Forward and backward over one batch."""
+    steps, shape = float(_steps(examples).mean()), blueprint.shape
+    looked_up = shape.inputs * (
+        blueprint.embedding
+        or blueprint.hidden * len(blueprint.cell.gates) * len(blueprint.directions)
+    )
+    multiplied = (blueprint.parameter_count - looked_up * (shape.tokens > 0)) / (1 + shape.decoder)
+    gates = len(blueprint.cell.gates) * blueprint.layers * len(blueprint.directions)
+    a_row = 6 * multiplied / _FLOPS + gates * blueprint.hidden * _SECONDS_A_UNIT
+    width = 1 if blueprint.precision == "float32" else 2
+    return (
+        steps * (width * batch * a_row + gates * _SECONDS_A_GATE)
+        + blueprint.parameter_count * _SECONDS_A_UNIT
+    )

@@ -1,0 +1,268 @@
+"""What the rules in workflow/ ask and call. With study_choice.py, all that knows of Snakemake.
+
+Snakemake's own idea of "up to date" misses edits to imported code, and forgets everything with
+.snakemake/. So kapi decides (see seal.py) and tells it in the only terms it has: whatever is out
+of date gets an input that is newer than it, the stamp, and whatever is not stays out of the graph.
+"""
+
+import logging
+import math
+import os
+import sys
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+from snakemake.io import ancient
+from snakemake_interface_common.exceptions import WorkflowError
+
+from kapi_core.errors import KapiError
+from kapi_core.files import write_atomically
+from kapi_core.interrupts import stop_at_once_on_ctrl_c, stop_gently_on_ctrl_c
+from kapi_core.messages import show_messages
+from kapi_core.pipeline.data import Data
+from kapi_core.pipeline.locking import lock
+from kapi_core.pipeline.plan import Job, Plan
+from kapi_core.pipeline.progress import Progress
+from kapi_core.pipeline.slices import slices_of
+from kapi_core.pipeline.stored_tables import remove_tables
+from kapi_core.pipeline.study_choice import chosen_study
+from kapi_core.pipeline.work import Work
+
+_MOST_SINGLE_JOBS = 150  # more than these run in slices on one machine too
+_LOCAL_SLICES_A_CORE, _CLUSTER_SLICES, _CLUSTER_SLICE_SECONDS = 16, 40, (1.0, 900.0)
+_FAILURES_IN_A_ROW = 10  # a full disk fails every job; a slice then gives up
+
+_log = logging.getLogger("kapi")
+
+
+class Driver:
+    def __init__(self, workflow: Any, config: Mapping[str, Any], default_study: Path) -> None:
+        show_messages()
+        self.workflow = workflow
+        self._progress: Progress | None = None
+        self._work: Work | None = None  # only the main process plans; a node does what it is sent
+        with _ending_the_run_on_error():
+            study, source = chosen_study(workflow, config, default_study)
+            self.plan = Plan(study)
+            self.folder, self._stamp = str(self.plan.folder), self.plan.folder / ".stamp"
+            if workflow.is_main_process:
+                self._prepare(source)
+
+    def _prepare(self, source: str) -> None:
+        is_dry = self.workflow.output_settings.dryrun
+        # A new study's folder is made only once its input has passed.
+        self._lock = lock(self.plan.folder) if self.plan.folder.exists() and not is_dry else None
+        self._work = Work(self.plan, source)
+        self._work.check()
+        if not is_dry:
+            self._lock = self._lock or lock(self.plan.folder)
+        if (
+            self._work.jobs
+            or self._work.data.fault
+            or self._work.report_fault
+            or not self._stamp.exists()
+        ):
+            write_atomically(self._stamp, f"{time.time_ns()}\n")
+
+    @cached_property
+    def data(self) -> Data:
+        return self._work.data if self._work else Data(self.plan)
+
+    # Inputs
+
+    def targets(self, _: Any) -> list[str]:
+        return [
+            *map(str, (self.plan.dataset, self.plan.scores, self.plan.report)),
+            *self._job_targets,
+        ]
+
+    def dataset_inputs(self, _: Any) -> list[str]:
+        return self._newer_than(self.plan.dataset) if self._work and self._work.data.fault else []
+
+    def job_inputs(self, kind: str, wildcards: Any) -> list[str]:
+        job, outdated = self._job(kind, wildcards), self._outdated
+        inputs = [ancient(str(self.plan.dataset))] if job in outdated else []
+        if kind == "probe" and (training := job._replace(kind="train")) in outdated:
+            inputs.append(self.plan.path(training))
+        return inputs + (self._newer_than(self.plan.path(job)) if job in outdated else [])
+
+    def slice_inputs(self, wildcards: Any) -> list[str]:
+        return [ancient(str(self.plan.dataset)), *self._newer_than(self._marker(_range(wildcards)))]
+
+    def tables_inputs(self, _: Any) -> list[str]:
+        if not (self._work and (self._work.tables_fault or self._forced)):
+            return []
+        return [
+            ancient(str(self.plan.dataset)),
+            *self._job_targets,
+            *self._newer_than(self.plan.scores),
+        ]
+
+    def report_inputs(self, _: Any) -> list[str]:
+        if not (self._work and (self._work.report_fault or self._forced)):
+            return []
+        return [str(self.plan.scores), *self._newer_than(self.plan.report)]
+
+    @cached_property
+    def _forced(self) -> set[Job]:
+        """--forceall, and --forcerun with a rule's name, must also reach jobs that are current."""
+        asked = self.workflow.dag_settings
+        return {job for job in self.plan.jobs if asked.forceall or job.kind in asked.forcerun}
+
+    @cached_property
+    def _outdated(self) -> set[Job]:
+        return set(self._work.jobs) | self._forced if self._work else set()
+
+    @cached_property
+    def _job_targets(self) -> list[str]:
+        if not (self._work and self._outdated):
+            return []
+        is_local = self.workflow.local_exec
+        if self._forced or (is_local and len(self._outdated) <= _MOST_SINGLE_JOBS):
+            return [self.plan.path(job) for job in self.plan.jobs if job in self._outdated]
+        seconds = self._work.seconds
+        total, (least, most) = sum(seconds.values()), _CLUSTER_SLICE_SECONDS
+        target = min(max(total / _CLUSTER_SLICES, least), most)
+        if is_local:
+            target = total / (_LOCAL_SLICES_A_CORE * self._cores)
+        return [self._marker(part) for part in slices_of(self.plan.jobs, seconds, target)]
+
+    def _newer_than(self, output: Path | str) -> list[str]:
+        if not self._work:
+            return []
+        with suppress(
+            OSError
+        ):  # the output may be from this very tick, or from a clock that is ahead
+            if Path(output).stat().st_mtime >= (stamped := self._stamp.stat().st_mtime):
+                os.utime(output, (stamped - 2, stamped - 2))
+        return [str(self._stamp)]
+
+    def _marker(self, part: range) -> str:
+        return f"{self.folder}/slices/{part.start}-{part.stop}.done"
+
+    def _job(self, kind: str, wildcards: Any) -> Job:
+        length = None if wildcards.length == "full" else int(wildcards.length)
+        job, study = Job(kind, wildcards.architecture, int(wildcards.seed), length), self.plan.study
+        is_known = job.architecture in study.architectures and job.seed in study.seeds
+        if not (is_known and length in study.grid_lengths and kind in self.plan.kinds):
+            with _ending_the_run_on_error():
+                raise KapiError(f"{self.plan.path(job)}: the study has no such job")
+        return job
+
+    # Resources
+
+    def memory_mb(self, kind: str, wildcards: Any, attempt: int) -> int:
+        return math.ceil(
+            1.25 * max(cost.bytes for cost in self._costs(kind, wildcards)) / 1e6
+        ) * 2 ** (attempt - 1)
+
+    def minutes(self, kind: str, wildcards: Any, attempt: int) -> int:
+        """Leaves room for a slower node, and for compiling on it."""
+        return math.ceil(
+            5 + 4 * sum(cost.seconds for cost in self._costs(kind, wildcards)) / 60
+        ) * 2 ** (attempt - 1)
+
+    def _costs(self, kind: str, wildcards: Any) -> list[Any]:
+        from kapi_core.pipeline.preflight import estimate
+
+        jobs = self._jobs_of(kind, wildcards)
+        known = (
+            [self._work.costs[job] for job in jobs if job in self._work.costs] if self._work else []
+        )
+        return known or list(estimate(self.plan, self.data, jobs).values())
+
+    def _jobs_of(self, kind: str, wildcards: Any) -> list[Job]:
+        if kind != "slice":
+            return [self._job(kind, wildcards)]
+        part = _range(wildcards)
+        return self.plan.jobs[part.start : part.stop]
+
+    @property
+    def _cores(self) -> int:
+        return max(1, min(self.workflow.resource_settings.cores or 1, os.cpu_count() or 1))
+
+    # Actions
+
+    def start(self) -> None:
+        work = self._work
+        if work is None:
+            return
+        if self.workflow.local_exec:
+            stop_at_once_on_ctrl_c()
+        else:
+            stop_gently_on_ctrl_c()
+        with _ending_the_run_on_error():
+            if self.workflow.local_exec:
+                work.check_memory()
+            if work.tables_fault:
+                remove_tables(self.plan.folder)
+        logging.getLogger("snakemake.logging").addFilter(_not_scheduler_chatter)
+        if work.jobs:
+            self._progress = Progress(self.plan, work.seconds, self._cores)
+            self._progress.start()
+
+    def finish(self) -> None:
+        if self._progress:
+            self._progress.stop()
+
+    def make_dataset(self, log: Any) -> None:
+        _logged(self.data.write, log)
+
+    def make_tables(self, log: Any) -> None:
+        from kapi_core.pipeline.aggregation import aggregate
+
+        _logged(partial(aggregate, self.plan, self.data), log)
+
+    def run(self, kind: str, wildcards: Any) -> None:
+        """One job, whether it is up to date or not, or a slice's jobs that are not."""
+        from kapi_core.pipeline.execution import execute
+
+        jobs, in_a_row = self._jobs_of(kind, wildcards), 0
+        failed: list[Job] = []
+        fractions = self._progress.fractions if self._progress else {}
+        for job in self.plan.outdated(jobs) if kind == "slice" else jobs:
+            if job.kind == "probe" and job._replace(kind="train") in failed:
+                continue
+            try:
+                execute(self.plan, self.data, job, partial(fractions.__setitem__, job))
+                in_a_row = 0
+            except KapiError as error:
+                _log.error("Error: %s", error)
+                failed, in_a_row = [*failed, job], in_a_row + 1
+                if in_a_row == _FAILURES_IN_A_ROW:
+                    break
+        if failed:
+            raise WorkflowError(f"failed: {', '.join(map(str, failed[:5]))}") from None
+
+
+def _not_scheduler_chatter(record: logging.LogRecord) -> bool:
+    """Two lines for every job, which --quiet does not reach."""
+    return not str(record.msg).startswith(("Select jobs to execute", "Execute "))
+
+
+def _range(wildcards: Any) -> range:
+    return range(int(wildcards.start), int(wildcards.stop))
+
+
+def _logged(step: Callable[[], None], log: Any) -> None:
+    started = time.perf_counter()
+    try:
+        step()
+        write_atomically(Path(log[0]), f"finished in {time.perf_counter() - started:.2f} s\n")
+    except KapiError as error:
+        _log.error("Error: %s", error)
+        raise WorkflowError(str(error)) from None
+
+
+@contextmanager
+def _ending_the_run_on_error() -> Iterator[None]:
+    """Snakemake would wrap the message in a traceback."""
+    try:
+        yield
+    except KapiError as error:
+        _log.error("Error: %s", error)
+        sys.exit(1)

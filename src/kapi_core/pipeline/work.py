@@ -1,0 +1,44 @@
+"""What one run of a study has to do: found, checked and costed before anything starts."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from kapi_core.pipeline.data import Data
+from kapi_core.pipeline.plan import Job, Plan
+from kapi_core.pipeline.seal import STALE, fault
+
+if TYPE_CHECKING:
+    from kapi_core.pipeline.costs import Cost
+
+
+class Work:
+    def __init__(self, plan: Plan, source: str) -> None:
+        self.plan, self.source, self.data = plan, source, Data(plan)
+        self.jobs = plan.outdated()
+        self.tables_fault = fault(plan.scores, plan.tables_fingerprint)
+        self.report_fault = (
+            STALE if self.tables_fault else fault(plan.report, plan.report_fingerprint)
+        )
+
+    def check(self) -> None:
+        """With nothing to compute, this imports neither numba nor pandas."""
+        if self.jobs or self.data.fault:
+            from kapi_core.pipeline.preflight import check, warn
+
+            warn(check(self.plan, self.data, self.jobs, self.source))
+
+    def check_memory(self) -> None:
+        if self.jobs:
+            from kapi_core.pipeline.preflight import refuse_what_cannot_fit
+
+            refuse_what_cannot_fit(self.costs, self.source)
+
+    @cached_property
+    def costs(self) -> dict[Job, "Cost"]:
+        from kapi_core.pipeline.preflight import estimate
+
+        return estimate(self.plan, self.data, self.jobs)
+
+    @property
+    def seconds(self) -> dict[Job, float]:
+        return {job: cost.seconds for job, cost in self.costs.items()}

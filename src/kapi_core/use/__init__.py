@@ -1,0 +1,1 @@
+"""Using a trained model: finding it, predicting, sampling and exporting. Internal."""

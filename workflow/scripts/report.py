@@ -1,0 +1,16 @@
+"""The report rule."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+snakemake: Any = globals()["snakemake"]  # Snakemake puts it there
+sys.path.append(snakemake.params.library)  # a conda environment has only kapi's dependencies
+
+from kapi_core.errors import KapiError
+from kapi_core.pipeline.reporting import make_report
+
+try:
+    make_report(Path(snakemake.output[0]), snakemake.params.fingerprint, Path(snakemake.log[0]))
+except KapiError as error:
+    sys.exit(f"Error: {error}")
