@@ -3,11 +3,13 @@
 import contextlib
 import io
 import logging
+from functools import partial
 from pathlib import Path
 
 from snakemake.cli import args_to_api, parse_args
 
 from kapi_core.errors import KapiError
+from kapi_core.pipeline.driver import ALREADY_REPORTED
 
 
 def launch(arguments: list[str], study: Path, is_local: bool) -> bool:
@@ -18,24 +20,20 @@ def launch(arguments: list[str], study: Path, is_local: bool) -> bool:
         raise KapiError(f"{Path.cwd()}: cannot be written: {error.strerror}") from error
     with contextlib.redirect_stderr(io.StringIO()) as said:  # it announces its profiles
         try:
-            parser, options = parse_args([*arguments, "--quiet", "all" if is_local else "rules"])
+            parser, options = parse_args(arguments)
         except SystemExit as error:
             cause = said.getvalue().strip().splitlines()[-1].partition("error: ")[2][:200]
             raise KapiError(
                 f"Snakemake refused the profile (is the cluster extra installed?): {cause}"
             ) from error
     options.config = [f"study={study.absolute()}"]
-    if is_local:
-        logging.getLogger("snakemake.logging").addFilter(_not_yet_explained)
+    logging.getLogger("snakemake.logging").addFilter(partial(_is_news, is_local))
     return bool(args_to_api(options, parser))
 
 
-def _not_yet_explained(record: logging.LogRecord) -> bool:
-    """A job that fails says why in one line; Snakemake would add a page about its rule."""
-    text = record.getMessage()
-    return record.levelno < logging.ERROR or not (
-        "WorkflowError" in text
-        or getattr(record, "event", None) == "job_error"
-        or "At least one job" in text
-        or "job execution failed" in text
-    )
+def _is_news(is_local: bool, record: logging.LogRecord) -> bool:
+    """A failed job has said why in one line; Snakemake would add a page about its rule."""
+    if not is_local and record.levelno == logging.INFO:
+        return "submitted" in record.getMessage().lower()
+    echoes = (ALREADY_REPORTED, "At least one job did not", "a job execution failed")
+    return record.levelno > logging.INFO and not any(echo in record.getMessage() for echo in echoes)

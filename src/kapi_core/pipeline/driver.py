@@ -16,7 +16,6 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
-from snakemake.io import ancient
 from snakemake_interface_common.exceptions import WorkflowError
 
 from kapi_core.errors import KapiError
@@ -32,6 +31,7 @@ from kapi_core.pipeline.stored_tables import remove_tables
 from kapi_core.pipeline.study_choice import chosen_study
 from kapi_core.pipeline.work import Work
 
+ALREADY_REPORTED = "the job failed, for the reason given above"
 _MOST_SINGLE_JOBS = 150  # more than these run in slices on one machine too
 _LOCAL_SLICES_A_CORE, _CLUSTER_SLICES, _CLUSTER_SLICE_SECONDS = 16, 40, (1.0, 900.0)
 _FAILURES_IN_A_ROW = 10  # a full disk fails every job; a slice then gives up
@@ -85,19 +85,19 @@ class Driver:
 
     def job_inputs(self, kind: str, wildcards: Any) -> list[str]:
         job, outdated = self._job(kind, wildcards), self._outdated
-        inputs = [ancient(str(self.plan.dataset))] if job in outdated else []
+        inputs = [str(self.plan.dataset)] if job in outdated else []
         if kind == "probe" and (training := job._replace(kind="train")) in outdated:
             inputs.append(self.plan.path(training))
         return inputs + (self._newer_than(self.plan.path(job)) if job in outdated else [])
 
     def slice_inputs(self, wildcards: Any) -> list[str]:
-        return [ancient(str(self.plan.dataset)), *self._newer_than(self._marker(_range(wildcards)))]
+        return [str(self.plan.dataset), *self._newer_than(self._marker(_range(wildcards)))]
 
     def tables_inputs(self, _: Any) -> list[str]:
         if not (self._work and (self._work.tables_fault or self._forced)):
             return []
         return [
-            ancient(str(self.plan.dataset)),
+            str(self.plan.dataset),
             *self._job_targets,
             *self._newer_than(self.plan.scores),
         ]
@@ -236,7 +236,7 @@ class Driver:
                 if in_a_row == _FAILURES_IN_A_ROW:
                     break
         if failed:
-            raise WorkflowError(f"failed: {', '.join(map(str, failed[:5]))}") from None
+            raise WorkflowError(ALREADY_REPORTED) from None
 
 
 def _not_scheduler_chatter(record: logging.LogRecord) -> bool:
@@ -255,7 +255,7 @@ def _logged(step: Callable[[], None], log: Any) -> None:
         write_atomically(Path(log[0]), f"finished in {time.perf_counter() - started:.2f} s\n")
     except KapiError as error:
         _log.error("Error: %s", error)
-        raise WorkflowError(str(error)) from None
+        raise WorkflowError(ALREADY_REPORTED) from None
 
 
 @contextmanager

@@ -23,7 +23,9 @@ def read_results(plan: Plan, kind: str) -> list[Row]:
             for length in study.grid_lengths:
                 job = Job(kind, architecture, seed, length)
                 if reason := plan.fault(job):
-                    raise KapiError(f"job {job}: its result is {reason}; run the study again")
+                    raise KapiError(
+                        f"job {job}: its result cannot be used ({reason}); run the study again"
+                    )
                 rows += read_parquet(plan.path(job)).to_pylist()
     return rows
 

@@ -72,6 +72,7 @@ def _find(content: bytes) -> re.Match[bytes] | None:
 def _checksum(content: bytes, seal: re.Match[bytes], companions: list[bytes]) -> bytes:
     view = memoryview(content)
     checksum = hashlib.sha256(view[: seal.start(2)])
-    for part in (view[seal.end(2) :], *companions):
+    checksum.update(view[seal.end(2) :])
+    for part in companions:
         checksum.update(part)
     return checksum.hexdigest().encode()
