@@ -24,7 +24,10 @@ def train(run: Run, supervise: Supervisor) -> tuple[dict[str, Any], Model | None
     """A row of results, and the model unless it diverged."""
     blueprint, initial = run.untrained()
     problem, trainings = run.problem, 1 + run.training.twins
-    recipe = recipe_for(run.training, run.architecture.dropout, len(problem.train), run.seed)
+    training = run.training.model_copy(
+        update={"truncate": run.training.truncate or problem.truncate}
+    )
+    recipe = recipe_for(training, run.architecture.dropout, len(problem.train), run.seed)
 
     def trained(start: Parameters, number: int) -> tuple[Attempt, Model | None, float]:
         trainer = Trainer(

@@ -51,6 +51,8 @@ class Problem:
     """The first and last time of the test data, for rolling splits."""
     trace_pair: tuple[Sequences, Sequences] | None = None
     """Sequences that differ in their first step alone, where the task defines its own."""
+    truncate: int | None = None
+    """The default of `training.truncate`, where a length limits the gradient and not the inputs."""
 
 
 @dataclass(frozen=True)
