@@ -8,6 +8,7 @@ from kapi_core.cli.clean import clean
 from kapi_core.cli.compare import compare
 from kapi_core.cli.predict import predict
 from kapi_core.cli.run import run
+from kapi_core.cli.sample import sample
 from kapi_core.errors import KapiError
 from kapi_core.messages import show_messages
 
@@ -18,7 +19,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (run, compare, predict, clean):
+for command in (run, compare, sample, predict, clean):
     app.command()(command)
 
 

@@ -1,0 +1,71 @@
+"""`kapi sample`."""
+
+import os
+import secrets
+import sys
+from collections.abc import Iterable, Iterator
+from typing import Annotated
+
+import typer
+
+from kapi_core.cli.options import ModelSource, OwnCell
+from kapi_core.errors import KapiError
+
+_BETWEEN_PASSAGES = "---\n"
+
+
+def sample(
+    model: ModelSource,
+    prompt: Annotated[str, typer.Option(help="The text to continue.")] = "",
+    temperature: Annotated[
+        float, typer.Option(help="Below 1 is more careful, above 1 bolder; 0 is greedy.")
+    ] = 1.0,
+    top_k: Annotated[
+        int | None, typer.Option(min=1, help="Draw from this many likeliest tokens only.")
+    ] = None,
+    length: Annotated[int, typer.Option(min=1, help="The most tokens to add.")] = 500,
+    count: Annotated[int, typer.Option(min=1, help="How many samples.")] = 1,
+    seed: Annotated[
+        int | None, typer.Option(min=0, help="Repeats the samples exactly. [default: random]")
+    ] = None,
+    cell: OwnCell = None,
+) -> None:
+    """Write text with a trained language model."""
+    if not temperature >= 0:
+        raise KapiError(f"--temperature must be 0 or more, not {temperature:g}")
+    from kapi_core.use.locate import find_model
+    from kapi_core.use.sampling import Writer
+
+    loaded = find_model(model, cell)
+    if loaded.kind != "text":
+        raise KapiError(f"{model}: is not a language model; those come from the task kind `text`")
+    writer = Writer(loaded, prompt, temperature, top_k)
+    if writer.unseen:
+        examples = ", ".join(map(repr, list(dict.fromkeys(writer.unseen))[:10]))
+        print(
+            f"Warning: the model does not know {len(writer.unseen)} of the prompt's tokens "
+            f"({examples}), and reads them as unknown.",
+            file=sys.stderr,
+        )
+    seed = secrets.randbits(63) if seed is None else seed
+
+    def pieces() -> Iterator[str]:
+        for number in range(count):
+            if number and not writer.lines:
+                yield _BETWEEN_PASSAGES
+            yield from writer.write(length, seed, number)
+            yield "\n"
+
+    _stream(pieces())
+
+
+def _stream(pieces: Iterable[str]) -> None:
+    try:
+        for piece in pieces:
+            sys.stdout.buffer.write(piece.encode(errors="replace"))
+            sys.stdout.buffer.flush()
+    except OSError as error:
+        # Python flushes once more as it exits, and would complain again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):  # a reader such as `head` has had enough
+            raise KapiError(f"the samples cannot be written: {error.strerror}") from error
