@@ -113,7 +113,7 @@ class Model:
         if "labels" in self.codec:
             return np.array(self.codec["labels"])[outputs]
         if "output_mean" in self.codec:
-            return outputs * np.array(self.codec["output_scale"]) + self.codec["output_mean"]
+            return outputs * np.array(self.codec["output_scale"]) + self._origin(inputs)
         return outputs
 
     def evaluate(self, examples: Examples) -> Predictions:
@@ -166,6 +166,13 @@ class Model:
             cause = " ".join(str(error).split())[:200]
             raise KapiError(f"{path}: its description cannot be used: {cause}") from error
 
+    def _origin(self, inputs: Arrays) -> np.ndarray:
+        """What an output of 0 stands for; `residual_of` adds that input's last value."""
+        origin = np.array(self.codec.get("output_mean", 0.0))
+        if "residual_of" not in self.codec:
+            return origin
+        return origin + [[np.ravel(each[-1])[self.codec["residual_of"]]] for each in inputs]
+
     def _examples(self, inputs: Arrays, targets: Arrays | None = None) -> Examples:
         shape = self.blueprint.shape
         sequences = Sequences.of(
@@ -179,7 +186,9 @@ class Model:
                 raise ValueError("the inputs hold NaN or infinity")
             sequences = Sequences(values, sequences.starts, sequences.lengths)
         if not shape.per_step:
-            sequences = sequences.last(self.length if self.codec else None)
+            sequences = sequences.last(
+                self.codec.get("history", self.length) if self.codec else None
+            )
         if targets is None:
             return Examples(sequences)
         if shape.per_step and [len(each) for each in targets] != sequences.lengths.tolist():
@@ -188,7 +197,6 @@ class Model:
         if "labels" in self.codec:
             flat = np.array([self.codec["labels"].index(str(label)) for label in flat])
         if shape.head == "regression":
-            flat = (
-                flat.reshape(len(flat), -1) - np.array(self.codec.get("output_mean", 0.0))
-            ) / self.codec.get("output_scale", 1.0)
+            flat = flat.reshape(len(flat), -1) - self._origin(inputs)
+            flat /= self.codec.get("output_scale", 1.0)
         return Examples(sequences, flat.astype(np.int32) if flat.dtype == bool else flat)

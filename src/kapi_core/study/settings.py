@@ -60,6 +60,7 @@ Count = Annotated[int, Field(ge=1), _NUMBER]
 Real = Annotated[float, Field(allow_inf_nan=False), _NUMBER]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False), _NUMBER]
 DataFile = Annotated[Path, AfterValidator(_existing_file)]
+Names = Annotated[tuple[str, ...], BeforeValidator(as_list, json_schema_input_type=str | list[str])]
 Rates = Annotated[
     tuple[Positive, ...],
     Field(min_length=1, max_length=32),

@@ -1,16 +1,16 @@
 """Classify whole series, from `.ts` and UCR files or from long and wide tables."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pyarrow as pa
-from pydantic import BeforeValidator, model_validator
+from pydantic import model_validator
 
 from kapi_core.engine.data import ACCURACY, Examples, Sequences
 from kapi_core.errors import KapiError
 from kapi_core.readers.series import LabelledSeries, is_table, read_series
-from kapi_core.study.settings import DataFile, as_list
+from kapi_core.study.settings import DataFile, Names
 from kapi_core.tasks.columns import from_column, rows_of, to_column
 from kapi_core.tasks.confusions import confusions
 from kapi_core.tasks.nearest_neighbour import nearest_neighbour
@@ -28,7 +28,6 @@ if TYPE_CHECKING:
 
     from kapi_core.model import Model
 
-Names = Annotated[tuple[str, ...], BeforeValidator(as_list, json_schema_input_type=str | list[str])]
 _HELD_OUT = 0.2
 
 

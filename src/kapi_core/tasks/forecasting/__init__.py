@@ -1,0 +1,1 @@
+"""The parts of the `forecast` task: time grid, encoding, windows and baselines. Internal."""

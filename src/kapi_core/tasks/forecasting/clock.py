@@ -1,0 +1,90 @@
+"""A table's time step, and what follows from it: seasons, and waves that tell the time."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+Unit = Literal["microsecond", "weekday", "month", "number"]
+
+SECOND = 1e6
+DAY = 86_400 * SECOND
+YEAR = 365.2425 * DAY
+SPANS = {"week": 7 * DAY, "day": DAY, "hour": 3600 * SECOND, "minute": 60 * SECOND}
+SPANS |= {"second": SECOND, "millisecond": 1e3}
+CYCLES = {"day": DAY, "week": 7 * DAY, "year": YEAR}
+_MONTHS = {"year": 12.0, "quarter": 3.0, "month": 1.0}
+_SHORT = {"w": "week", "d": "day", "h": "hour", "min": "minute", "s": "second", "ms": "millisecond"}
+_SIZES = {"microsecond": 1.0, "weekday": DAY, "month": YEAR / 12, "number": 1.0}
+
+
+@dataclass(frozen=True)
+class Clock:
+    """A row's position is its time as a count of `unit`s since 1970, or the table's own number."""
+
+    unit: Unit
+    step: float
+    averages: bool = False
+    """Whether a step is the mean of several readings, from its own time up to the next."""
+    offset_minutes: int | None = None
+    day: int = 1
+    """The day of the month that stands for a month; 31 is always the last."""
+
+    @classmethod
+    def parse(cls, text: str) -> "Clock":
+        """From "15 min", "1 month" or a bare number."""
+        found = re.fullmatch(r"(\d+\.?\d*)?\s*([a-z]*)", text.strip().lower())
+        count, name = (float(found[1] or 1), found[2]) if found and found[0] else (0.0, "")
+        name = _SHORT.get(name, name.removesuffix("s"))
+        if count and not name:
+            return cls("number", count)
+        if count and name in SPANS and count * SPANS[name] >= 1:
+            return cls("microsecond", float(round(count * SPANS[name])))
+        if count and count % 1 == 0 and name in _MONTHS:
+            return cls("month", count * _MONTHS[name])
+        raise ValueError(f"'{text}' is not a step; write it like 15 minutes, 1 hour or 1 month")
+
+    @property
+    def span(self) -> float:
+        """A usual step in microseconds, or in the table's own numbers."""
+        return self.step * _SIZES[self.unit]
+
+    @property
+    def step_seconds(self) -> float | None:
+        return self.span / SECOND if self.unit in ("microsecond", "month") else None
+
+    def __str__(self) -> str:
+        if self.unit == "number":
+            return f"{self.step:g}"
+        sizes = {"microsecond": SPANS, "month": _MONTHS, "weekday": {"weekday": 1.0}}[self.unit]
+        name = next((name for name, size in sizes.items() if self.step % size == 0), "second")
+        count = self.step / sizes[name]
+        return f"{count:g} {name}{'s' * (count != 1)}"
+
+    def seasons(self) -> list[int]:
+        """The steps in an hour, a day, a week and a year, where there are several."""
+        if self.unit == "number":
+            return []
+        if self.unit == "weekday":
+            return [5, 261]
+        cycles = [SPANS["hour"]] * (self.span < SPANS["minute"]) + list(CYCLES.values())
+        return [round(cycle / self.span) for cycle in cycles if cycle >= 2 * self.span]
+
+    def times(self, positions: np.ndarray) -> np.ndarray:
+        """Wall times as datetime64[us], or the table's own numbers."""
+        whole = np.round(positions).astype(np.int64)
+        if self.unit == "number":
+            return whole if (whole == positions).all() else np.round(positions, 9)
+        if self.unit == "weekday":
+            return np.busday_offset("1970-01-01", whole).astype("M8[us]")
+        if self.unit == "month":
+            first, following = ((whole + k).astype("M8[M]").astype("M8[D]") for k in (0, 1))
+            return np.minimum(first + (self.day - 1), following - 1).astype("M8[us]")
+        return whole.astype("M8[us]")
+
+    def waves(self, positions: np.ndarray, cycle: str) -> list[np.ndarray]:
+        """Two waves a quarter turn apart. They are parabolas, since a sine's bits vary by CPU."""
+        turns = self.times(positions).astype(np.int64) / CYCLES[cycle]
+        phases = (2 * ((turns + shift) % 1) - 1 for shift in (0, 0.25))
+        return [4 * phase * (abs(phase) - 1) for phase in phases]
