@@ -20,8 +20,8 @@ from kapi_core.engine.buffers import zeros
 from kapi_core.engine.data import Examples, Sequences, Shape
 from kapi_core.engine.descent import Descent, Method
 from kapi_core.engine.native.kernels import Kernel
-from kapi_core.engine.native.multiply import link_multiply, multiply
 from kapi_core.engine.native.program import Program
+from kapi_core.engine.native.vectors import fma, lanes
 
 Runner = Callable[[int], object]  # does so many steps, and returns when they are done
 
@@ -118,18 +118,23 @@ def quickest(runners: dict[str, Runner], rounds: int = 12) -> dict[str, float]:
 
 
 @Kernel
-def _product(out: np.ndarray, a: np.ndarray, b: np.ndarray) -> None:
-    multiply(out, out, a, b)
+def _multiply_adds(x: np.ndarray, rounds: int) -> None:
+    """Twelve independent chains that never leave the registers."""
+    for at in lanes(x):
+        y = x[at]
+        a, b, c, d, e, f = y + 1, y + 2, y + 3, y + 4, y + 5, y + 6
+        g, h, i, j, k, m = y + 7, y + 8, y + 9, y + 10, y + 11, y + 12
+        for _ in range(rounds):
+            a, b, c, d = fma(y, y, a), fma(y, y, b), fma(y, y, c), fma(y, y, d)
+            e, f, g, h = fma(y, y, e), fma(y, y, f), fma(y, y, g), fma(y, y, h)
+            i, j, k, m = fma(y, y, i), fma(y, y, j), fma(y, y, k), fma(y, y, m)
+        x[at] = 0 * (a + b + c + d + e + f + g + h + i + j + k + m) + 0.5
 
 
 def peak_flops(precision: str) -> float:
-    """One tile of multiply-adds whose operands never leave the first-level cache."""
-    link_multiply(8 * np.dtype(precision).itemsize)
-    columns = 256 // np.dtype(precision).itemsize
-    out, a, b = (zeros(shape, precision) for shape in ((12, columns), (12, 96), (96, columns)))
-    program = Program().add(_product, out, a, b)
-    seconds = quickest({"peak": lambda steps: program.run(100 * steps)})["peak"] / 100
-    return 2 * out.size * len(b) / seconds
+    x, rounds = zeros((64 // np.dtype(precision).itemsize,), precision), 20_000
+    program = Program().add(_multiply_adds, x, rounds)
+    return 2 * 12 * len(x) * rounds / quickest({"peak": program.run})["peak"]
 
 
 def main() -> None:

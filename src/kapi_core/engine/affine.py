@@ -9,6 +9,7 @@ from kapi_core.engine.graph import Graph, Tensor
 from kapi_core.engine.native.kernels import inline
 from kapi_core.engine.native.maths import add_multiple, copy
 from kapi_core.engine.native.multiply import multiply
+from kapi_core.engine.native.vectors import lanes
 
 _NO_TOKENS = np.zeros((0, 0), np.int32)
 
@@ -44,10 +45,15 @@ def affine(out: np.ndarray, x: Input, first: int, weights: Affine) -> None:
         multiply(out, bias, x.reals[first : first + len(out)], matrix)
         return
     for row in range(len(out)):
+        tokens = x.tokens[first + row]
+        if len(tokens) == 1 and tokens[0] >= 0:  # the usual case, in one pass
+            for at in lanes(bias):
+                out[row][at] = bias[at] + matrix[tokens[0]][at]
+            continue
         copy(out[row], bias)
-        for k in range(x.tokens.shape[1]):
-            if x.tokens[first + row, k] >= 0:
-                add_multiple(out[row], 1.0, matrix[x.tokens[first + row, k]])
+        for k in range(len(tokens)):
+            if tokens[k] >= 0:
+                add_multiple(out[row], 1.0, matrix[tokens[k]])
 
 
 @inline

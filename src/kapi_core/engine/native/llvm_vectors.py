@@ -49,3 +49,13 @@ def store(builder: ir.IRBuilder, pointer: ir.Value, value: ir.Value, mask: ir.Va
         builder.store(value, pointer, align=4)
     else:
         call(builder, "masked.store", value.type, value, pointer, INT32(4), mask)
+
+
+def prefetch(builder: ir.IRBuilder, pointer: ir.Value) -> None:
+    """Asks for a cache line. It cannot fault, so it may point past an array's end."""
+    signature = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, INT32, INT32, INT32])
+    function = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
+    for_reading, keep_near, is_data = INT32(0), INT32(3), INT32(1)
+    builder.call(
+        function, [builder.bitcast(pointer, cgutils.voidptr_t), for_reading, keep_near, is_data]
+    )

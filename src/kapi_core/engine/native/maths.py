@@ -12,8 +12,10 @@ from kapi_core.engine.native.kernels import inline
 from kapi_core.engine.native.vectors import (
     Vector,
     fma,
+    greatest,
     is_single,
     lanes,
+    within,
     power_of_two,
     total,
     where_less,
@@ -115,13 +117,14 @@ def clear(out: np.ndarray) -> None:
 @inline
 def softmax(out: np.ndarray, x: np.ndarray) -> float:
     """Writes the softmax of x to `out`, which may be x, and returns ln sum(e**x)."""
-    largest = x[0]
-    for k in range(1, len(x)):
-        largest = x[k] if x[k] > largest else largest
+    highest = zero_like(x) + x[0]
+    for at in lanes(x):
+        highest = where_less(highest, within(at, x[at], x[0]), x[at], highest)
+    largest = greatest(highest)
     partial = zero_like(x)
     for at in lanes(x):
-        out[at] = exp(x[at] - largest)
-        partial += out[at]  # read back, so that lanes past the end count as zero
+        out[at] = powers = exp(x[at] - largest)
+        partial += within(at, powers, 0)
     mass = total(partial)
     for at in lanes(x):
         out[at] = flush(out[at] * (1 / mass))

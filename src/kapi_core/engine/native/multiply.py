@@ -5,7 +5,7 @@ the columns. The tile's shape follows the CPU; it changes the speed, but no bit 
 """
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,7 @@ from kapi_core.engine.native.llvm_vectors import (
     call,
     first_lanes,
     load,
+    prefetch,
     splat,
     store,
     vector_of,
@@ -29,13 +30,10 @@ from kapi_core.engine.native.objects import HAS_AVX512
 from kapi_core.engine.native.objects import load as load_object
 from kapi_core.sources import source_digest
 
-# Vectors across a tile -> its heights, tried in turn. AVX-512 has 32 registers of 64 bytes; AVX2
-# has room for only 8 such vectors.
-_TILES = (
-    {4: (4, 3, 2, 1), 3: (8, 4, 2, 1), 2: (8, 4, 3, 2, 1), 1: (8, 6, 4, 3, 2, 1)}
-    if HAS_AVX512
-    else {1: (6, 2, 1)}
-)
+# AVX-512 has 32 registers of 64 bytes; AVX2 has room for only 8 such vectors.
+_WIDEST = 2 if HAS_AVX512 else 1  # vectors across a tile
+_HEIGHTS = (8, 4, 3, 2, 1) if HAS_AVX512 else (6, 2, 1)
+_AHEAD = 8  # rows of b to prefetch: the hardware does not follow strides this long
 
 
 def _signature() -> ir.FunctionType:
@@ -54,11 +52,10 @@ class _Product:
         self.a_step = rest[8]
         width = self.vector.count
         column = cgutils.alloca_once_value(self.builder, INT64(0))
-        if not HAS_AVX512:  # masks cost time there, so whole vectors go without
-            self._repeat(column, self.columns, width, width, lambda j: self._panel(j, 1, False))
-        for vectors in _TILES:
-            least, step = (vectors - 1) * width + 1, vectors * width
-            self._repeat(column, self.columns, least, step, lambda j, v=vectors: self._panel(j, v))
+        for vectors in range(_WIDEST, 0, -1):  # whole vectors first, as masks cost time
+            for least in (vectors * width, (vectors - 1) * width + 1):
+                panel = partial(self._panel, vectors, least < vectors * width)
+                self._repeat(column, self.columns, least, vectors * width, panel)
         self.builder.ret_void()
 
     def _repeat(self, counter: Any, end: Any, least: int, step: int, body: Callable) -> None:
@@ -76,13 +73,13 @@ class _Product:
         builder.branch(test)
         builder.position_at_end(after)
 
-    def _panel(self, column: Any, vectors: int, masked: bool = True) -> None:
+    def _panel(self, vectors: int, masked: bool, column: Any) -> None:
         builder, width = self.builder, self.vector.count
         columns = [builder.add(column, INT64(v * width)) for v in range(vectors)]
         last = first_lanes(builder, builder.sub(self.columns, columns[-1]), width)
         strips = [(j, last if masked and j is columns[-1] else None) for j in columns]
         row = cgutils.alloca_once_value(builder, INT64(0))
-        for height in _TILES[vectors]:
+        for height in _HEIGHTS:
             self._repeat(
                 row, self.rows, height, height, lambda i, h=height: self._tile(i, h, strips)
             )
@@ -97,9 +94,15 @@ class _Product:
             for i in rows
             for j, mask in strips
         }
+        ahead = [j for j, _ in strips] if height == _HEIGHTS[0] else []
+        for i in rows:  # the next tile
+            for j in ahead:
+                prefetch(builder, self._at(self.out, builder.add(i, INT64(height)), j))
         with cgutils.for_range(builder, self.depth) as loop:
             k = loop.index
             right = {j: load(builder, self._at(self.b, k, j), vector, mask) for j, mask in strips}
+            for j in ahead:
+                prefetch(builder, self._at(self.b, builder.add(k, INT64(_AHEAD)), j))
             for i in rows:
                 left = splat(
                     builder, builder.load(self._at(self.a, i, k, self.a_step)), vector.count

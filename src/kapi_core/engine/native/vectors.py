@@ -27,7 +27,6 @@ from kapi_core.engine.native.llvm_vectors import (
     store,
     vector_of,
 )
-from kapi_core.engine.native.objects import HAS_AVX512
 
 Vector = Any  # for annotations: such values exist only in compiled code
 
@@ -83,14 +82,11 @@ def _advance(context: Any, builder: Any, signature: Any, values: Any, result: An
 
 
 def _access(context: Any, builder: Any, signature: Any, values: Any, act: Callable) -> None:
-    """Calls `act(pointer, mask)`. Masks are free with AVX-512; elsewhere only tails get one."""
+    """Calls `act(pointer, mask)`. Masks cost time, so only a last, partial vector gets one."""
     width = signature.args[1].vector.llvm.count
     start, left = cgutils.unpack_tuple(builder, values[1], 2)
     array = context.make_array(signature.args[0])(context, builder, values[0])
     pointer = builder.gep(array.data, [start])
-    if HAS_AVX512:
-        act(pointer, first_lanes(builder, left, width))
-        return
     with builder.if_else(builder.icmp_signed(">=", left, INT64(width)), True) as (whole, tail):
         with whole:
             act(pointer, None)
@@ -215,15 +211,33 @@ def power_of_two(typing: Any, x: Any) -> Any:
 
 
 @intrinsic
-def total(typing: Any, x: Any) -> Any:
-    """The sum of a vector's lanes, folding the upper half onto the lower until one is left."""
+def within(typing: Any, at: Any, x: Any, otherwise: Any) -> Any:
+    """x, but `otherwise` in the lanes that lie past the array's end."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        (value,) = values
-        width = half = x.llvm.count
-        while half := half // 2:
-            upper = ir.VectorType(INT32, width)([(lane + half) % width for lane in range(width)])
-            value = builder.fadd(value, builder.shuffle_vector(value, value, upper))
-        return builder.extract_element(value, INT32(0))
+        mask = first_lanes(builder, builder.extract_value(values[0], 1), x.llvm.count)
+        return builder.select(mask, values[1], _widen(context, builder, values[2], otherwise, x))
 
-    return x.real(x), generate
+    return x(at, x, otherwise), generate
+
+
+def _folding(combine: Callable[..., ir.Value]) -> Any:
+    """Reduces a vector to a number, folding its upper half onto its lower until one is left."""
+
+    @intrinsic
+    def fold(typing: Any, x: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            (value,) = values
+            width = half = x.llvm.count
+            while half := half // 2:
+                upper = ir.VectorType(INT32, width)([(k + half) % width for k in range(width)])
+                value = combine(builder, value, builder.shuffle_vector(value, value, upper))
+            return builder.extract_element(value, INT32(0))
+
+        return x.real(x), generate
+
+    return fold
+
+
+total = _folding(ir.IRBuilder.fadd)
+greatest = _folding(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), b, a))
