@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt
+
+.PHONY: lesson test test-slow lint schema
+
+lesson: .venv/ready
+	$(BIN)/snakemake -j8
+	@$(BIN)/kapi run config/config.yaml
+	@echo "To use kapi and snakemake in this shell: source .venv/bin/activate"
+
+test: .venv/ready
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal -m "not slow"
+
+# Real data, other CPUs, PyTorch, crashes, installs and Slurm; each skips without what it needs.
+test-slow: .venv/ready
+	$(BIN)/pytest --numprocesses=2 --dist=loadgroup -m slow -rs
+
+lint: .venv/ready
+	$(INSTALL) --editable ".[lint]"
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/snakefmt --check Snakefile workflow
+	$(BIN)/snakemake --lint
+
+schema: .venv/ready
+	$(BIN)/python -m kapi_core.study.schema > workflow/schemas/study.schema.json
+
+.venv/ready: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "kapi needs Python 3.11 or newer: make PYTHON=python3.12")'
+	@echo "Installing kapi and its pinned dependencies into .venv"
+	$(PYTHON) -m venv .venv
+	$(INSTALL) --editable ".[test]"
+	@touch $@
