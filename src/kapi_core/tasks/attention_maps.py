@@ -1,0 +1,44 @@
+"""Where a decoder looks while it writes, as a table for the report."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from kapi_core.engine.data import Sequences
+from kapi_core.engine.graph import Graph
+from kapi_core.engine.network import Network
+from kapi_core.model import Model
+from kapi_core.tasks.writing import Writer, teacher_forced
+
+_MAPS, _LEGIBLE = 4, 21  # examples, and tokens along a side of one
+_END = "∎"
+_COLUMNS = ["example", "target_position", "target", "source_position", "source", "weight"]
+
+
+def attention_maps(
+    model: Model, sources: Sequences, source_tokens: Sequence[Sequence[str]]
+) -> pd.DataFrame:
+    """For what the model itself writes from the first sources that are short enough to draw."""
+    writer, rows = Writer.from_codec(model.codec), []
+    for example in np.argsort(np.maximum(sources.lengths, _LEGIBLE), kind="stable")[
+        :_MAPS
+    ].tolist():
+        source = sources.pick(np.array([example]))
+        (written,) = writer.write(model, source)
+        graph = Graph(model.parameters, 1)
+        weights = Network(
+            graph, model.blueprint, teacher_forced(source, [written.tokens])
+        ).attention
+        assert weights is not None
+        graph.run(np.zeros((1, 1), np.int64))
+        for t, target in enumerate([*(writer.text([token]) for token in written.tokens), _END]):
+            rows += [
+                [example + 1, t, _visible(target), s, _visible(token), float(weights[t, s])]
+                for s, token in enumerate(source_tokens[example])
+            ]
+    return pd.DataFrame(rows, columns=_COLUMNS)
+
+
+def _visible(token: str) -> str:
+    return token.strip() or "␣"

@@ -1,0 +1,113 @@
+"""Write a caption for a row of numbers, such as an image's pixels: one step to many."""
+
+from dataclasses import asdict, replace
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
+
+import numpy as np
+import pyarrow as pa
+from pydantic import BeforeValidator
+
+from kapi_core.engine.data import Examples, Sequences
+from kapi_core.study.settings import Architecture, as_list
+from kapi_core.tasks.columns import from_column, rows_of, to_column
+from kapi_core.tasks.labels import best_constant
+from kapi_core.tasks.nearest_neighbour import nearest_neighbour
+from kapi_core.tasks.preparation import mean_and_scale
+from kapi_core.tasks.splitting import SplitFiles, by_split, overlap
+from kapi_core.tasks.task import SPLITS, Baseline, Problem, Rows
+from kapi_core.tasks.units import tokens_of, unit_of
+from kapi_core.tasks.writing import EXACT_MATCH, Writer, count_unwritable, mistakes, refuse_too_long
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from kapi_core.model import Model
+
+Names = Annotated[tuple[str, ...], BeforeValidator(as_list, json_schema_input_type=str | list[str])]
+
+
+class Captions(SplitFiles):
+    target: str | None = None
+    features: Names | None = None
+    unit: Literal["char", "word"] | None = None
+    missing: Names = ()
+    decimal: str | None = None
+    sheet: str | None = None
+
+    has_decoder: ClassVar[bool] = True
+
+    def check_architecture(self, architecture: Architecture) -> None:
+        for key in ("attention", "bidirectional"):
+            if getattr(architecture, key):
+                raise ValueError(f"{key} needs a source of several steps, and a caption's has one")
+
+    def rows(self, length: int | None) -> Rows:
+        from kapi_core.readers.captions import Layout, read_captioned  # brings in pandas
+
+        layout, files = Layout(self.target, self.features), {}
+        for key, path in self.files().items():
+            files[key] = read_captioned(
+                path, layout, missing=self.missing, decimal=self.decimal, sheet=self.sheet
+            )
+            layout = files[key].layout
+        table = {
+            "split": self.splits({key: file.captions for key, file in files.items()}),
+            "values": to_column(one_step(np.concatenate([file.values for file in files.values()]))),
+            "caption": [caption for file in files.values() for caption in file.captions],
+        }
+        rows = Rows(pa.table(table))
+        unit = unit_of(by_split(rows, "caption")[0], self.unit)
+        for file in files.values():
+            for place, caption in zip(file.places, file.captions, strict=True):
+                refuse_too_long(place, "caption", len(tokens_of(caption, unit)))
+        return Rows(rows.table, {"layout": asdict(layout), "unit": unit})
+
+    def problem(self, rows: Rows, length: int | None) -> Problem:
+        layout, captions = rows.about["layout"], by_split(rows, "caption")
+        width = len(layout["features"])
+        raw = [from_column(rows_of(rows.table, split)["values"], width).values for split in SPLITS]
+        mean, scale = mean_and_scale(raw[0])
+        writer = Writer.of(captions[0], rows.about["unit"])
+        train, validation, test = (
+            writer.examples(scaled(values, mean, scale), truths)
+            for values, truths in zip(raw, captions, strict=True)
+        )
+        notes = {
+            "missing values": sum(int(np.count_nonzero(np.isnan(values))) for values in raw),
+            **count_unwritable(test),
+            **overlap(*([row.tobytes() for row in values] for values in raw[::2])),
+        }
+        warnings = []
+        if layout["unused"] and not self.features:
+            warnings.append(
+                f"{self.file_of('train').name}: these columns are not used, being text, ids or "
+                f"labels: {', '.join(layout['unused'])}; `features` chooses the columns"
+            )
+        codec = {"input_mean": mean, "input_scale": scale, "layout": layout}
+        codec |= {"settings": self.data_settings()} | writer.codec
+        shape = writer.shape(width)
+        return Problem(train, validation, test, shape, EXACT_MATCH, codec, notes, warnings)
+
+    def baselines(self, rows: Rows, problem: Problem, length: int | None) -> list[Baseline]:
+        captions = by_split(rows, "caption")
+        numbers: dict[str, int] = {}
+        train, validation, test = (
+            Examples(part.inputs, np.array([numbers.setdefault(c, len(numbers)) for c in own]))
+            for part, own in zip(
+                (problem.train, problem.validation, problem.test), captions, strict=True
+            )
+        )
+        as_classes = replace(problem, train=train, validation=validation, test=test)
+        return [best_constant("commonest caption", *captions), nearest_neighbour(as_classes)]
+
+    def showcase(self, model: "Model", rows: Rows, problem: Problem) -> dict[str, "pd.DataFrame"]:
+        return {"confusions": mistakes(model, problem.test, by_split(rows, "caption")[2])}
+
+
+def one_step(values: np.ndarray) -> Sequences:
+    return Sequences.of(values[:, None, :])
+
+
+def scaled(values: np.ndarray, mean: list[float], scale: list[float]) -> Sequences:
+    """A missing value becomes the training mean."""
+    return one_step(np.nan_to_num((values - mean) / scale))
