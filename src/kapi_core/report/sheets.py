@@ -51,7 +51,7 @@ def plain_sheet(table: pd.DataFrame, words: Words, caption: str = "") -> Sheet:
 
 def _style(column: pd.Series, words: Words) -> Callable[[Any], str]:
     match column.name:
-        case "length":
+        case "length" | "history":
             return words.length
         case "gain" | "mean_gain" | "difference":
             return words.signed

@@ -28,6 +28,7 @@ class Words:
     def __init__(self, facts: Facts, decimal: str | None = None) -> None:
         self._entries = catalogue(facts.language)
         self._step_seconds = facts.step_seconds
+        self._whole = "window" if facts.kind == "forecast" else "whole"  # what no length means
         self.decimal = decimal or self("format.decimal")
         self.metric = self.term("metrics", facts.metric)
 
@@ -81,7 +82,7 @@ class Words:
 
     def length(self, length: Any) -> str:
         if pd.isna(length) or length == WHOLE:
-            return self("format.whole")
+            return self(f"format.{self._whole}")
         duration = self.duration(length)
         return f"{int(length)} ({duration})" if duration else str(int(length))
 
@@ -89,6 +90,6 @@ class Words:
         """The phrase "at lengths 2 and 4"."""
         lengths = list(lengths)
         if lengths == [WHOLE]:
-            return self("format.at_whole")
+            return self(f"format.at_{self._whole}")
         listed = self.listing(map(self.length, lengths))
         return self("format.at", count=len(lengths), lengths=listed)
