@@ -6,6 +6,7 @@ import typer
 
 from kapi_core.cli.clean import clean
 from kapi_core.cli.compare import compare
+from kapi_core.cli.init import init
 from kapi_core.cli.predict import predict
 from kapi_core.cli.run import run
 from kapi_core.cli.sample import sample
@@ -19,7 +20,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (run, compare, sample, predict, clean):
+for command in (init, run, compare, sample, predict, clean):
     app.command()(command)
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from kapi_core.cli.options import ModelSource, OwnCell
+from kapi_core.cli.options import ModelSource, OwnCell, keys_as_options
 from kapi_core.errors import KapiError
 from kapi_core.files import write_atomically
 
@@ -33,7 +33,9 @@ def predict(
         raise KapiError(f"{out}: is also an input; name another file for --out")
     if out and out.suffix.lower() in (".xlsx", ".xls", ".parquet"):
         raise KapiError(f"{out}: predictions are written as text; name a .csv file")
-    result = predict_file(find_model(model, cell), Request(file, beam, decimal, day_first, sheet))
+    request = Request(file, beam, decimal, day_first, sheet)
+    with keys_as_options("decimal", "day_first", "sheet"):
+        result = predict_file(find_model(model, cell), request)
     if not isinstance(result, str):
         from kapi_core.report.formats import csv_text
 

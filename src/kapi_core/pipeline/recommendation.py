@@ -16,9 +16,12 @@ def recommend(tables: Mapping[str, pd.DataFrame], rules: Rules, tolerance: float
     runs = tables["scores"].groupby(["architecture", "length"], sort=False, dropna=False)
     networks = runs["validation_score"].mean(skipna=False).reset_index()
     networks = networks.merge(tables["parameters"][["architecture", "parameters"]])
+    trivial = tables["predictors"].rename(columns={"predictor": "choice"})
+    if "history" in trivial:  # what it reads, whatever the length at which it was scored
+        trivial["length"] = trivial["history"].astype("Int64")
     choices = pd.concat(
         [
-            tables["predictors"].rename(columns={"predictor": "choice"}).assign(is_network=False),
+            trivial.assign(is_network=False),
             networks.rename(columns={"architecture": "choice"}).assign(is_network=True),
         ]
     )

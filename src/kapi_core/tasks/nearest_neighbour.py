@@ -6,12 +6,14 @@ from kapi_core.engine.data import Examples
 from kapi_core.tasks.task import Baseline, Problem
 
 _DISTANCES_AT_A_TIME = 4_000_000
+_MOST_NUMBERS = 30_000_000  # so that one very long series cannot stretch all others beyond memory
 
 
 def nearest_neighbour(problem: Problem) -> Baseline:
     """On raw values, stretched to one length. For the test it knows the validation series too."""
     parts = (problem.train, problem.validation, problem.test)
     steps, scale = max(part.inputs.longest for part in parts), problem.codec["input_scale"]
+    steps = max(min(steps, _MOST_NUMBERS // (sum(map(len, parts)) * len(scale))), 2)
     points = np.concatenate([_stretched(part, steps) * scale for part in parts])
     points = points.reshape(len(points), -1)
     classes = np.concatenate([np.asarray(part.targets) for part in parts])

@@ -77,11 +77,15 @@ class Clock:
         if self.unit == "number":
             return whole if (whole == positions).all() else np.round(positions, 9)
         if self.unit == "weekday":
-            return np.busday_offset("1970-01-01", whole).astype("M8[us]")
+            return np.busday_offset(np.datetime64("1970-01-01"), whole).astype("M8[us]")
         if self.unit == "month":
             first, following = ((whole + k).astype("M8[M]").astype("M8[D]") for k in (0, 1))
             return np.minimum(first + (self.day - 1), following - 1).astype("M8[us]")
         return whole.astype("M8[us]")
+
+    def spelt(self, position: float) -> str:
+        (time,) = self.times(np.array([position]))
+        return str(time)[:19].replace("T", " ").removesuffix(" 00:00:00")
 
     def waves(self, positions: np.ndarray, cycle: str) -> list[np.ndarray]:
         """Two waves a quarter turn apart. They are parabolas, since a sine's bits vary by CPU."""

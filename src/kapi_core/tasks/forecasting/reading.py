@@ -21,8 +21,8 @@ from kapi_core.readers.table import (
 from kapi_core.readers.times import guess_time_columns, read_times
 from kapi_core.tasks.forecasting.clock import Clock
 from kapi_core.tasks.forecasting.grid import LONGEST_GAP, MOST_CELLS, Grid
-from kapi_core.tasks.forecasting.suspects import missing_code_warnings
 from kapi_core.tasks.forecasting.timing import Timeline
+from kapi_core.tasks.missing_codes import missing_code_warnings
 
 _MOST_REPEATED = 0.2  # of the rows; more means several series, or a finer step
 

@@ -156,11 +156,7 @@ class Forecast(Task):
 def _problem(period: Period, rows: Rows, history: int) -> ForecastProblem:
     scale, grid, tested = period.codec["output_scale"][0], period.grid, period.origins["test"]
     metric = Metric("rmse", lambda result, _: math.sqrt(result.loss) * scale, False, 0.0)
-    ends = [grid.position[tested + 1].min(), grid.position[tested + period.horizon].max()]
-    first, last = (
-        str(time)[:19].replace("T", " ").removesuffix(" 00:00:00")
-        for time in grid.clock.times(np.array(ends))
-    )
+    first, last = grid.position[tested + 1].min(), grid.position[tested + period.horizon].max()
     train, validation, test = (period.examples(split, history) for split in SPLITS)
     about = {key: rows.about[key] for key in ("settings", "date_order")}
     return ForecastProblem(
@@ -172,6 +168,6 @@ def _problem(period: Period, rows: Rows, history: int) -> ForecastProblem:
         period.codec | about | {"history": history},
         rows.about["notes"],
         rows.about["warnings"],
-        (first, last),
+        (grid.clock.spelt(first), grid.clock.spelt(last)),
         period=period,
     )

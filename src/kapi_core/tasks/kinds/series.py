@@ -1,7 +1,7 @@
 """Classify whole series, from `.ts` and UCR files or from long and wide tables."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +13,7 @@ from kapi_core.readers.series import LabelledSeries, is_table, read_series
 from kapi_core.study.settings import DataFile, Names
 from kapi_core.tasks.columns import from_column, rows_of, to_column
 from kapi_core.tasks.confusions import confusions
+from kapi_core.tasks.missing_codes import missing_code_warnings
 from kapi_core.tasks.nearest_neighbour import nearest_neighbour
 from kapi_core.tasks.preparation import (
     classifier_shape,
@@ -41,7 +42,7 @@ class Series(Task):
     target: str | None = None
     features: Names | None = None
     missing: Names = ()
-    decimal: str | None = None
+    decimal: Literal[".", ","] | None = None
     day_first: bool | None = None
     sheet: str | None = None
 
@@ -51,26 +52,17 @@ class Series(Task):
             raise ValueError("give train and test, or else one path to split")
         return self
 
-    def read(self, path: Path, **options: Any) -> LabelledSeries:
-        if not is_table(path):
-            return read_series(path)
-        from kapi_core.readers.series_table import read_series_table  # brings in pandas
-
-        return read_series_table(path, **self.data_settings() | options)
-
     def rows(self, length: int | None) -> Rows:
         paths = list(self.files().values())
-        first, *others = files = [self.read(path) for path in paths]
+        first = read_file(paths[0], self.data_settings())
+        others = [
+            read_like(path, first.channels, paths[0].name, self.data_settings())
+            for path in paths[1:]
+        ]
+        files = [first, *others]
         for path, file in zip(paths, files, strict=True):
             if file.labels is None:
                 raise KapiError(f"{path}: has no class labels")
-            if [name.casefold() for name in file.channels] != [
-                name.casefold() for name in first.channels
-            ]:
-                raise KapiError(
-                    f"{path}: its channels are {file.channels}, "
-                    f"but {paths[0].name} has {first.channels}"
-                )
             if strangers := set(file.labels) - set(first.labels or ()):
                 raise KapiError(f"{path}: the class '{min(strangers)}' is not in {paths[0].name}")
         labels = np.array([label for file in files for label in file.labels or ()])
@@ -120,7 +112,14 @@ class Series(Task):
         }
         notes = {"missing readings": int(np.isnan(everything.values).sum())}
         shape = classifier_shape(len(channels), len(labels))
-        return Problem(train, validation, test, shape, ACCURACY, codec, notes)
+        file = next(iter(self.files().values())).name
+        warnings = [
+            warning
+            for name, values in zip(channels, everything.values.T, strict=True)
+            for warning in missing_code_warnings(file, name, values)
+            if not _are_unnamed(channels)  # `missing` is for tables
+        ]
+        return Problem(train, validation, test, shape, ACCURACY, codec, notes, warnings)
 
     def baselines(self, rows: Rows, problem: Problem, length: int | None) -> list[Baseline]:
         return [majority(problem), nearest_neighbour(problem)]
@@ -129,6 +128,34 @@ class Series(Task):
         labels = np.array(problem.codec["labels"])
         predicted = model.evaluate(problem.test).outputs
         return {"confusions": confusions(labels[problem.test.targets], labels[predicted])}
+
+
+def read_file(path: Path, table_options: dict[str, Any]) -> LabelledSeries:
+    if not is_table(path):
+        return read_series(path)
+    from kapi_core.readers.series_table import read_series_table  # brings in pandas
+
+    return read_series_table(path, **table_options)
+
+
+def read_like(
+    path: Path, channels: list[str], owner: str, table_options: dict[str, Any]
+) -> LabelledSeries:
+    """A file with the channels that `owner` has, in that order."""
+    features = None if _are_unnamed(channels) else channels
+    file = read_file(path, table_options | {"features": features})
+    if len(file.channels) != len(channels):
+        raise KapiError(f"{path}: has {len(file.channels)} channels, and {owner} {len(channels)}")
+    if len(channels) > 1 and _are_unnamed(file.channels) != _are_unnamed(channels):
+        raise KapiError(
+            f"{path}: its channels cannot be matched with those of {owner}, "
+            "since only one of the two names them; use one format for both"
+        )
+    return file
+
+
+def _are_unnamed(channels: list[str]) -> bool:
+    return channels == [f"channel {number}" for number in range(1, len(channels) + 1)]
 
 
 def prepared(series: list[np.ndarray], mean: list[float], scale: list[float]) -> Sequences:

@@ -1,0 +1,111 @@
+"""`kapi init`."""
+
+import logging
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from kapi_core.cli.options import keys_as_options
+from kapi_core.errors import KapiError
+from kapi_core.files import write_atomically
+
+_DEFAULT = Path("study.yaml")
+_SEVERAL = "Repeat it for several."
+
+
+def _option(explanation: str) -> Any:
+    return typer.Option(help=explanation, show_default=False)
+
+
+def init(
+    file: Annotated[
+        Path | None, typer.Argument(help="Your data. Without it, a shipped study is written.")
+    ] = None,
+    target: Annotated[str | None, _option("The column to forecast, or of the labels.")] = None,
+    time: Annotated[list[str] | None, _option(f"The column of the time. {_SEVERAL}")] = None,
+    kind: Annotated[
+        str | None, _option("forecast, series, text, sentences, tagging, pairs or captions.")
+    ] = None,
+    series: Annotated[str | None, _option("The column that tells series apart.")] = None,
+    features: Annotated[list[str] | None, _option(f"A column to read. {_SEVERAL}")] = None,
+    source: Annotated[list[str] | None, _option(f"A source column of pairs. {_SEVERAL}")] = None,
+    horizon: Annotated[int | None, _option("Steps ahead to forecast.")] = None,
+    step: Annotated[str | None, _option("A time step to average over, such as 15min.")] = None,
+    missing: Annotated[list[str] | None, _option(f"A code for no reading. {_SEVERAL}")] = None,
+    decimal: Annotated[str | None, _option("The file's decimal mark, if unclear.")] = None,
+    day_first: Annotated[
+        bool | None, typer.Option("--day-first/--month-first", help="If dates are unclear.")
+    ] = None,
+    sheet: Annotated[str | None, _option("The sheet of a workbook.")] = None,
+    study: Annotated[str | None, _option("The shipped study to write.")] = None,
+    out: Annotated[Path, typer.Option(help="The study file; it must not exist yet.")] = _DEFAULT,
+) -> None:
+    """Look at a data file and write a study for it; or write one of the shipped studies."""
+    given = {"target": target, "time": time, "series": series, "features": features}
+    given |= {"source": source, "missing": missing, "step": step, "decimal": decimal}
+    every = given | {"horizon": horizon, "day_first": day_first, "sheet": sheet}
+    keys = {key: value for key, value in every.items() if value is not None}
+    if out.suffix.lower() not in (".yaml", ".yml"):
+        raise KapiError(f"{out}: a study is a .yaml file; name one with --out")
+    if file and study:
+        raise KapiError("give a data file or --study, not both")
+    if not file and (keys or kind):
+        raise KapiError("these options describe a data file; name one: kapi init FILE")
+    if not file and not study:
+        _list_shipped()
+    if out.exists() or out.is_symlink():
+        raise KapiError(f"{out}: exists already, and stays as it is; name another file with --out")
+    if file:
+        with keys_as_options(*every, "kind"):
+            _from_file(file, kind and kind.lower(), keys, out)
+    else:
+        _from_shipped(study or _chosen(), out)
+    print(f"Wrote {out}. Next: kapi run {shlex.quote(str(out))}")
+
+
+def _from_file(file: Path, kind: str | None, keys: dict[str, Any], out: Path) -> None:
+    from kapi_core.starting.draft import Hints
+    from kapi_core.starting.from_file import start_from
+
+    start = start_from(Hints(file, kind, keys), out)
+    print(f"{file}:", *start.found, sep="\n  ", flush=True)
+    for warning in start.warnings:
+        logging.getLogger("kapi").warning("Warning: %s.", warning)
+    write_atomically(out, start.study)
+
+
+def _list_shipped() -> None:
+    from kapi_core.starting.shipped import description, shipped_studies
+
+    studies = shipped_studies()
+    width = max(map(len, studies))
+    print("For your own data: kapi init FILE. For a shipped study: kapi init --study NAME.\n")
+    for name, path in studies.items():
+        print(f"  {name:<{width}}  {description(path)}")
+    print(flush=True)
+
+
+def _chosen() -> str:
+    has_terminal = sys.stdin is not None and sys.stdin.isatty() and sys.stdout.isatty()
+    return typer.prompt("Study", default="lesson").strip() if has_terminal else "lesson"
+
+
+def _from_shipped(name: str, out: Path) -> None:
+    from kapi_core.starting.shipped import shipped
+
+    chosen = shipped(name, out)
+    copies = {out.with_name(path.name): path.read_bytes() for path in chosen.beside}
+    for path, content in copies.items():
+        if path.exists() and not (path.is_file() and path.read_bytes() == content):
+            raise KapiError(f"{path}: the study needs this name for a file of its own")
+    for path, content in copies.items():
+        write_atomically(path, content)
+    write_atomically(out, chosen.study)
+    print(f"The study is '{name}'{''.join(f', with {path}' for path in copies)}.")
+    if absent := [
+        out.parent / file for file in chosen.to_fetch if not (out.parent / file).exists()
+    ]:
+        print("First fetch these files; docs/data.md says from where:", *absent, sep="\n  ")
