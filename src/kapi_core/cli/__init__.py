@@ -6,6 +6,7 @@ import typer
 
 from kapi_core.cli.clean import clean
 from kapi_core.cli.compare import compare
+from kapi_core.cli.export import export
 from kapi_core.cli.init import init
 from kapi_core.cli.predict import predict
 from kapi_core.cli.run import run
@@ -20,7 +21,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (init, run, compare, sample, predict, clean):
+for command in (init, run, compare, sample, predict, export, clean):
     app.command()(command)
 
 
