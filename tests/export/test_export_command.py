@@ -80,6 +80,7 @@ def test_a_forecast_agrees_with_kapi_predict(kapi, tmp_path):
     )
     task = Forecast(kind="forecast", path=table, target="load", features=["wind"], horizon=3)
     problem = task.problem(task.rows(None), 7)
+    assert problem.codec["residual_of"] == 0
     model = Model.build(Architecture(cell="lstm", hidden=5), problem.shape, precision="float64")
     model.kind, model.length, model.codec = "forecast", 7, problem.codec
     model.save(saved := tmp_path / "model.safetensors")

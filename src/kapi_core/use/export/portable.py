@@ -1,4 +1,4 @@
-"""A model in the terms that ONNX and PyTorch share: stacked gates, in float32, [outputs, inputs]."""
+"""A model in the terms that ONNX and PyTorch share: stacked float32 gates, [outputs, inputs]."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -34,7 +34,7 @@ def check_exportable(model: Model) -> None:
     shape = model.blueprint.shape
     if is_plugin(model.architecture.cell):
         raise KapiError(
-            f"only built-in cells can be exported, and {model.architecture.portable_cell} is not one"
+            f"export is for built-in cells, and {model.architecture.portable_cell} is not one"
         )
     if shape.decoder or shape.tokens > 1 or "vocabulary" in model.codec:
         raise KapiError(

@@ -15,7 +15,7 @@ _MODULES = {
     "lstm": ("LSTM", ("input", "forget", "candidate", "output")),
 }
 _DIFFERENCES = {
-    "gru": "torch.nn.GRU resets after the matrix, and this gru before it; train with `reset: after`",
+    "gru": "torch.nn.GRU resets after the matrix, and this gru before; train with `reset: after`",
     "gated": "torch.nn.GRU has a reset gate, and the gated cell has none",
     "mingru": "torch.nn.GRU has a tanh and recurrent matrices, and the mingru cell has neither",
 }
@@ -23,7 +23,7 @@ _NAMES = ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
 
 
 def to_torch(model: Model) -> Exported:
-    """The head and the scaling go into the metadata, since strict loading allows no other tensor."""
+    """The head and the scaling go into the metadata, as strict loading allows no other tensor."""
     check_exportable(model)
     cell, blueprint = model.architecture.cell_name, model.blueprint
     if cell not in _MODULES:
