@@ -1,0 +1,56 @@
+"""The shipped studies on the public data."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from kapi_core.study.loading import load_study
+
+STUDIES = Path(__file__).parents[2] / "config" / "studies"
+
+
+@pytest.fixture
+def shipped(real_data, tmp_path):
+    def shipped(name):
+        text = (STUDIES / f"{name}.yaml").read_text(encoding="utf-8")
+        path = tmp_path / "study.yaml"
+        path.write_text(text.replace("../../data", str(real_data)), encoding="utf-8")
+        return path
+
+    return shipped
+
+
+@pytest.mark.parametrize(
+    ("name", "predictor", "score"),
+    [
+        ("imdb-sentiment", "naive Bayes", 0.81),
+        ("turkish-tagging", "commonest tag", 0.9335),
+        ("turkish-inflection", "copy source", 0.013),
+    ],
+)
+def test_baselines_equal_those_computed_elsewhere(shipped, name, predictor, score):
+    task = load_study(shipped(name)).task
+    rows = task.rows(None)
+    found = task.baselines(rows, task.problem(rows, None), None)
+    assert {each.predictor: round(each.score, 4) for each in found}[predictor] == score
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "targets"),
+    [
+        ("imdb-sentiment", {"gated": 0.75}),
+        ("turkish-tagging", {"one-way": 0.94, "both-ways": 0.94}),
+        ("turkish-inflection", {"attention": 0.80, "no-attention": 0.30}),
+        ("digit-captions", {"lstm": 0.90}),
+    ],
+)
+def test_a_study_reaches_its_targets(shipped, tmp_path, name, targets):
+    command = [sys.executable, "-m", "kapi_core", "run", shipped(name), "-j", "2"]
+    subprocess.run(command, cwd=tmp_path, check=True)
+    scores = pd.read_parquet(tmp_path / "results" / name / "tables" / "scores.parquet")
+    medians = scores.groupby("architecture")["score"].median()
+    assert all(medians[architecture] >= target for architecture, target in targets.items()), medians
