@@ -66,11 +66,12 @@ def _long_csv(table: pd.DataFrame) -> bytes:
 
 
 def _without_formulas(table: pd.DataFrame) -> pd.DataFrame:
-    """Put an apostrophe before text that a spreadsheet would run."""
+    """Put an apostrophe before text that a spreadsheet would run; a label like -1 is safe."""
     guarded = {}
     for name in table:
         if table[name].dtype.kind == "O":
             texts = [value for value in table[name].unique() if isinstance(value, str)]
+            texts = [text for text in texts if not re.fullmatch(r"[-+]\d+(\.\d+)?", text)]
             if risky := {text: f"'{text}" for text in texts if text.startswith(FORMULA_STARTS)}:
                 guarded[name] = table[name].astype(object).replace(risky)
     return table.assign(**guarded)

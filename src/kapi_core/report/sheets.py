@@ -57,8 +57,6 @@ def _style(column: pd.Series, words: Words) -> Callable[[Any], str]:
             return words.signed
         case "retention" | "trained_retention":
             return partial(words.percent, places=4)
-        case "miss":
-            return partial(words.percent, places=1)
         case "half_life" | "temperature" | "perplexity":
             return words.number
         case "predictor" | "choice":
