@@ -59,6 +59,7 @@ def test_other_columns_and_overlong_sources_are_refused(prepare, write):
     for lines, message in [
         (["word,case", "kot,N;PL"], "expected a header with stem, tags"),
         (["stem,case", "kot,N;PL"], "there is no column 'tags'"),
+        (["tags,stem", *["kot,N;PL"] * 10], "hardly anything in source 1 was seen"),
         (["stem,tags", "k" * 999 + ",N;PL"], "line 2: the source has 1,001 tokens"),
     ]:
         with pytest.raises(KapiError, match=message):

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from kapi_core.errors import KapiError
+from kapi_core.report.formats import csv_text
 from kapi_core.tasks.naive_bayes import NaiveBayes
 from kapi_core.use.prediction import Request, predict_file
 
@@ -72,3 +73,13 @@ def test_a_test_file_with_other_labels_is_refused(prepare, write):
     test = write("test.txt", reviews(20, ["yes", "no"]))
     with pytest.raises(KapiError, match=r"test\.txt: no test label occurs in training"):
         prepare("sentences", train=write("train.txt", reviews(30)), test=test)
+
+
+def test_a_table_with_other_columns_is_refused_and_signed_labels_are_kept(prepare, write):
+    lines = [line.replace("\tgoo", "\t+1").replace("\tbad", "\t-1") for line in reviews(100)]
+    model = prepare("sentences", path=write("all.txt", lines)).trained(hidden=8)
+    for rows in (["id,opinion", "1,so good", "2,so bad", "3,bad"], ["a,b,c", "1,2,3"]):
+        with pytest.raises(KapiError, match="sentences in a column called text"):
+            predict_file(model, Request(write("new.csv", rows)))
+    table = predict_file(model, Request(write("new.csv", ["id,text", "1,so good", "2,so bad"])))
+    assert csv_text(table[["predicted"]]).split() == ["predicted", "+1", "-1"]

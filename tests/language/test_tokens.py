@@ -43,7 +43,9 @@ def test_letter_case_changes_only_the_outline():
     ]
 
 
-@given(st.text(min_size=1), st.sampled_from(["char", "word", "tags"]))
+@given(
+    st.text("aİı3 .,;|'’\u0301\u200c\x85-", min_size=1), st.sampled_from(["char", "word", "tags"])
+)
 def test_joining_tokens_restores_the_text(text, unit):
     text = " ".join(text.split())
     assert text_of(tokens_of(text, unit), unit) == text

@@ -1,14 +1,13 @@
 """Write a caption for a row of numbers, such as an image's pixels: one step to many."""
 
 from dataclasses import asdict, replace
-from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 import numpy as np
 import pyarrow as pa
-from pydantic import BeforeValidator
 
 from kapi_core.engine.data import Examples, Sequences
-from kapi_core.study.settings import Architecture, as_list
+from kapi_core.study.settings import Architecture, Names
 from kapi_core.tasks.columns import from_column, rows_of, to_column
 from kapi_core.tasks.labels import best_constant
 from kapi_core.tasks.nearest_neighbour import nearest_neighbour
@@ -22,8 +21,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from kapi_core.model import Model
-
-Names = Annotated[tuple[str, ...], BeforeValidator(as_list, json_schema_input_type=str | list[str])]
 
 
 class Captions(SplitFiles):

@@ -1,6 +1,9 @@
 """Write a target for each source in a file."""
 
 import math
+from collections import defaultdict
+from itertools import chain
+from pathlib import Path
 
 import pandas as pd
 
@@ -12,6 +15,8 @@ from kapi_core.tasks.vocabulary import Vocabulary
 from kapi_core.tasks.writing import Writer, refuse_too_long
 from kapi_core.use.prediction import Request
 from kapi_core.use.remarks import tell_cut_off, tell_unseen
+
+_ENOUGH_ROWS = 10  # fewer may well hold nothing but new words
 
 
 def predict(model: Model, request: Request) -> pd.DataFrame:
@@ -27,11 +32,14 @@ def predict(model: Model, request: Request) -> pd.DataFrame:
     # The reader takes bare sources in order, but a table's first row would be another header.
     if names and file.lines[0] == 1 and path.suffix.lower() in (".csv", ".xlsx"):
         raise KapiError(f"{path}, line 1: expected a header with {', '.join(names)}")
+    vocabulary = Vocabulary.from_codec(model.codec)
     sources = [source_tokens(source, units) for source in file.sources]
+    if len(sources) >= _ENOUGH_ROWS:
+        _refuse_strange_columns(path, sources, vocabulary)
     for line, tokens in zip(file.lines, sources, strict=True):
         refuse_too_long(f"{path}, line {line}", "source", len(tokens))
     inputs, writer = (
-        Vocabulary.from_codec(model.codec).encode(sources),
+        vocabulary.encode(sources),
         Writer.from_codec(model.codec),
     )
     tell_unseen(path, inputs, "tokens")
@@ -42,3 +50,16 @@ def predict(model: Model, request: Request) -> pd.DataFrame:
         predicted=[writer.text(each.tokens) for each in written],
         probability=[round(math.exp(each.log_probability), 6) for each in written],
     )
+
+
+def _refuse_strange_columns(path: Path, sources: list[list[str]], vocabulary: Vocabulary) -> None:
+    """Where columns go by number, only their content shows that they are the wrong ones."""
+    known, seen = set(vocabulary.tokens), defaultdict(list)
+    for token in chain.from_iterable(sources):
+        seen[token.partition(":")[0]].append(token in known)
+    for column, flags in seen.items():
+        if sum(flags) < len(flags) / 10:
+            raise KapiError(
+                f"{path}: hardly anything in source {column} was seen in training; "
+                "are the columns laid out as the study's were?"
+            )
