@@ -69,18 +69,20 @@ def test_refuses_a_language_model(kapi, random_model, tmp_path):
     assert "kapi sample" in kapi("export", path, "--format", "onnx", "--out", tmp_path / "out")
 
 
-def test_a_forecast_agrees_with_kapi_predict(kapi, tmp_path):
+@pytest.mark.parametrize("is_smooth", [False, True])
+def test_a_forecast_agrees_with_kapi_predict(kapi, tmp_path, is_smooth):
     onnxruntime = pytest.importorskip("onnxruntime")
     random, table = np.random.default_rng(0), tmp_path / "load.csv"
     values = np.round(random.normal([12, 3], [2, 1], (200, 2)), 2)
-    values[:, 0] += np.round(np.cumsum(random.normal(0, 2, 200)), 2)
+    if is_smooth:
+        values[:, 0] = np.round(12 + 9 * np.sin(np.arange(200) / 20), 2)
     days = [date(2020, 1, 1) + timedelta(day) for day in range(200)]
     pd.DataFrame({"day": days, "load": values[:, 0], "wind": values[:, 1]}).to_csv(
         table, index=False
     )
     task = Forecast(kind="forecast", path=table, target="load", features=["wind"], horizon=3)
     problem = task.problem(task.rows(None), 7)
-    assert problem.codec["residual_of"] == 0
+    assert ("residual_of" in problem.codec) == is_smooth
     model = Model.build(Architecture(cell="lstm", hidden=5), problem.shape, precision="float64")
     model.kind, model.length, model.codec = "forecast", 7, problem.codec
     model.save(saved := tmp_path / "model.safetensors")

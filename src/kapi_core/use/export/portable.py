@@ -76,7 +76,7 @@ def _gate(model: Model, layer: int, scan: str, name: str) -> Gates:
 def describe(model: Model) -> dict[str, Any]:
     """What lies around the network. A key that does not apply is absent."""
     shape, codec = model.blueprint.shape, model.codec
-    about = {"kind": model.kind, "head": shape.head, "per_step": shape.per_step}
+    about: dict[str, Any] = {"kind": model.kind, "head": shape.head, "per_step": shape.per_step}
     about |= {key: codec.get(key) for key in _CODEC_KEYS + _SCALING_KEYS}
     if shape.tokens:
         about["tokens"] = shape.inputs
