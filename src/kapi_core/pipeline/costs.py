@@ -30,6 +30,7 @@ def cost_of(run: Run, kind: str, periods: int = 0) -> Cost:
     longest = max(_steps(part).max() for part in parts)
     batch = max(recipe.method.batch_size, batch_size_for(len(problem.validation), longest))
     data = sum({id(part.inputs.values): part.inputs.values.nbytes for part in parts}.values())
+    copies = 3 + periods * (kind == "rolling")  # each earlier period scales the data its own way
     if kind in ("trace", "probe"):
         seconds, trainings = _seconds(blueprint, problem.validation, 32) * 8, 0
     else:
@@ -44,7 +45,7 @@ def cost_of(run: Run, kind: str, periods: int = 0) -> Cost:
     itemsize = 4 if trainings and training.precision == "float32" else 8
     activations = 2 * batch * longest * (_numbers_a_step(blueprint, longest) * itemsize + 40)
     weights = blueprint.parameter_count * itemsize * (8 + 5 * trainings)
-    return Cost(_SECONDS_A_JOB + seconds, PROCESS_BYTES + 3 * data + activations + weights)
+    return Cost(_SECONDS_A_JOB + seconds, PROCESS_BYTES + copies * data + activations + weights)
 
 
 def _steps(examples: Examples) -> np.ndarray:

@@ -10,7 +10,9 @@ import pandas as pd
 import pyarrow as pa
 
 from kapi_core.errors import KapiError
+from kapi_core.readers.numbers import without
 from kapi_core.readers.table import (
+    arrow_text,
     as_inferred,
     as_numbers,
     find_column,
@@ -171,7 +173,7 @@ def _values(
     if is_target:
         return as_numbers(frame, name).to_numpy(), None
     if is_categorical:
-        column = frame[name].mask(frame[name].isin(frame.attrs["notation"].missing))
+        column = without(arrow_text(frame[name]), frame.attrs["notation"].missing).to_pandas()
     elif (column := as_inferred(frame, name)).dtype.kind == "f":
         return column.to_numpy(), None
     codes, levels = pd.factorize(column, sort=True)

@@ -59,7 +59,7 @@ class Timeline:
                 f"{self.path}: its times are {kinds[self.is_dated]}, "
                 f"and the model's were {kinds[not self.is_dated]}"
             )
-        if clock.unit == "weekday" and (self._dates().dayofweek > 4).any():
+        if clock.unit == "weekday" and (self._dates().day_of_week > 4).any():
             raise KapiError(f"{self.path}: has weekends, and the model's data had none")
         if not len(self.gaps):
             return
@@ -120,7 +120,7 @@ class Timeline:
             if not is_fixed and abs(gap - months * YEAR / 12) < 3 * DAY:
                 return Clock("month", float(months))
         if self.is_dated and gap == DAY and np.ptp(self.wall) > 21 * DAY:
-            has_weekends = (self._dates().dayofweek > 4).any()
+            has_weekends = (self._dates().day_of_week > 4).any()
             if not has_weekends:
                 return Clock("weekday", 1.0)
         clock = Clock("microsecond" if self.is_dated else "number", gap)

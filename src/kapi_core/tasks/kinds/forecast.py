@@ -104,8 +104,11 @@ class Forecast(Task):
     def problem(self, rows: Rows, length: int | None) -> ForecastProblem:
         key = id(rows), self.horizon, self.calendar
         if key not in _latest_periods:
-            _latest_periods[key] = self._period(Grid.from_rows(rows), 0)
+            grid = Grid.from_rows(rows)
+            _latest_periods[key] = self._period(grid, 0)
             weakref.finalize(rows, _latest_periods.pop, key, None)
+            for back in range(1, self.rolling + 1):
+                self._period(grid, back)  # one that is too short is refused before any training
         period = _latest_periods[key]
         longest = int(period.history(period.origins["train"]).max())
         if length and length > longest:

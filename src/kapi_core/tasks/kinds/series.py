@@ -52,6 +52,10 @@ class Series(Task):
             raise ValueError("give train and test, or else one path to split")
         return self
 
+    def data_settings(self) -> dict[str, Any]:
+        """They are the options of the reader of tables."""
+        return self.model_dump(mode="json", exclude={"kind", "train", "test", "path"})
+
     def rows(self, length: int | None) -> Rows:
         paths = list(self.files().values())
         first = read_file(paths[0], self.data_settings())
