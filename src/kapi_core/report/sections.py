@@ -190,6 +190,8 @@ def _best(results: Results) -> Iterator[Block]:
 
 
 def _memory(results: Results) -> Iterator[Block]:
+    if "gradients" in results and results["gradients"]["lag"].max() == 0:
+        return  # an input of one step, such as a caption's, has no past to remember
     yield _picture("trace", results)
     if "trace" in results:
         yield from sheets("trace", results)
