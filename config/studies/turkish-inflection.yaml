@@ -1,5 +1,6 @@
 # Inflect a Turkish word, "ön" and N;DAT;PL;PSS3P to "önlerine", with attention and without.
-# Each has the cell that did better on validation data. See docs/text-tasks.md.
+# Each has the cell and settings that did best on validation data.
+# See docs/text-tasks.md.
 name: turkish-inflection
 task:
   kind: pairs

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from kapi_core.engine.data import Sequences
+from kapi_core.engine.data import Examples
 from kapi_core.engine.graph import Graph
 from kapi_core.engine.network import Network
 from kapi_core.model import Model
@@ -17,14 +17,14 @@ _COLUMNS = ["example", "target_position", "target", "source_position", "source",
 
 
 def attention_maps(
-    model: Model, sources: Sequences, source_tokens: Sequence[Sequence[str]]
+    model: Model, test: Examples, source_tokens: Sequence[Sequence[str]]
 ) -> pd.DataFrame:
-    """For what the model itself writes from the first sources that are short enough to draw."""
+    """For what the model itself writes from the first examples that are short enough to draw."""
     writer, rows = Writer.from_codec(model.codec), []
-    for example in np.argsort(np.maximum(sources.lengths, _LEGIBLE), kind="stable")[
-        :_MAPS
-    ].tolist():
-        source = sources.pick(np.array([example]))
+    assert test.decoder is not None
+    sides = np.maximum(test.inputs.lengths, test.decoder.lengths).clip(min=_LEGIBLE)
+    for example in np.argsort(sides, kind="stable")[:_MAPS].tolist():
+        source = test.inputs.pick(np.array([example]))
         (written,) = writer.write(model, source)
         graph = Graph(model.parameters, 1)
         weights = Network(

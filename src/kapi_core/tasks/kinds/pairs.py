@@ -121,7 +121,7 @@ class Pairs(SplitFiles):
                 ]
                 for source in by_split(rows, "source")[2]
             ]
-            tables["attention"] = attention_maps(model, problem.test.inputs, shown)
+            tables["attention"] = attention_maps(model, problem.test, shown)
         return tables
 
 
