@@ -1,0 +1,123 @@
+"""`kapi run` and plain Snakemake, as a user meets them."""
+
+import pytest
+from project import ROOT, SMALL, Project, jobs
+
+from kapi_core import read_tables
+from kapi_core.pipeline.locking import lock
+
+
+def test_run_says_what_it_would_do_then_does_it_and_prints_the_tables(tmp_path):
+    project = Project(tmp_path / "Ölçüm işleri 'ğ'", SMALL)
+    assert "24 of 24 jobs would run" in project.kapi("run", "--dry-run")
+    assert not (project.folder / "results").exists()
+    output = project.kapi("run", "study.yaml")
+    assert "2 seeds cannot name a winner" in output and " left" in output
+    assert (project.results / "tables" / "scores.md").read_text(encoding="utf-8") in output
+    project.change(training=SMALL["training"] | {"epochs": 3})
+    planned = project.kapi("run", "-n")
+    assert "train g/seed2/len4: settings, data or code changed" in planned and "Roughly" in planned
+
+
+def test_a_run_with_nothing_to_do_imports_nothing_heavy_and_a_second_run_is_refused(tmp_path):
+    project = Project(tmp_path, SMALL)
+    project.kapi("run")
+    held = lock(project.results)
+    assert "already running" in project.kapi("run", fails=True)
+    held.release()
+    project.environment["PYTHONPROFILEIMPORTTIME"] = "1"
+    imported = {
+        line.split()[-1] for line in project.kapi("run").splitlines() if line.startswith("import")
+    }
+    assert "snakemake" in imported and not imported & {"numba", "pandas", "matplotlib"}
+
+
+def test_a_diverged_run_is_a_failed_seed_without_a_model(tmp_path):
+    wild = {"optimizer": "sgd", "learning_rate": 1e9, "clip": 0}
+    project = Project(tmp_path, SMALL)
+    project.change(
+        task={"kind": "adding", "train": 64, "validation": 8, "test": 8},
+        lengths=[4],
+        training={"steps": 60, "precision": "float64"},
+        architectures={
+            "calm": {"cell": "plain", "hidden": 3},
+            "wild": {"cell": "plain", "hidden": 3, "training": wild},
+        },
+    )
+    project.kapi("run")
+    scores = read_tables(project.results)["scores"]
+    assert list(scores["status"]) == ["ok", "ok", "diverged", "diverged"]
+    assert (
+        list(scores["score"].isna())
+        == list(scores["weights_sha256"].isna())
+        == [False] * 2 + [True] * 2
+    )
+    assert {name.split("/")[1] for name in project.stamps("jobs/**/*.safetensors")} == {"calm"}
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"lenghts": [2]}, "lenghts: unknown key; did you mean 'lengths'?"),
+        (
+            {
+                "task": {"kind": "adding", "train": 4096, "validation": 1, "test": 1},
+                "lengths": [600],
+                "training": {"batch_size": 4096},
+                "architectures": {"a": {"cell": "lstm", "hidden": 1000, "layers": 20}},
+            },
+            "GB of memory",
+        ),
+    ],
+)
+def test_bad_input_gets_one_message_before_any_training(tmp_path, change, message):
+    project = Project(tmp_path, SMALL | change)
+    output = project.kapi("run", fails=True)
+    assert message in output and len(output.splitlines()) == 1
+    assert not (project.results / "jobs").exists()
+
+
+@pytest.mark.slow
+def test_snakemakes_own_options(tmp_path):
+    project = Project(tmp_path, SMALL).with_own_sources()
+    project.snakemake("--config", "seeds=1")
+    assert set(project.stamps("jobs/**/*.parquet")) == jobs("pg", (1,), (2, 4))
+    project.snakemake()
+    assert jobs("pg", (1, 2), (2, 4)) < project.rewritten(lambda: project.snakemake("--forceall"))
+    forced = project.rewritten(lambda: project.snakemake("--forcerun", "trace"))
+    assert {name for name in forced if name.startswith("jobs")} == jobs(
+        "pg", (1, 2), (2, 4), ("trace",)
+    )
+    stranger = "results/small/jobs/p/seed9/len2/train.parquet"
+    assert "the study has no such job" in project.snakemake(stranger, fails=True)
+    project.snakemake("--report", "bundle.html")
+    page = (tmp_path / "bundle.html").read_text(encoding="utf-8")
+    assert "Findings" in page and "verdicts.csv" in page
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "config", ['{"study": "study.yaml"}', repr(SMALL | {"seeds": 1, "lengths": [2]})]
+)
+def test_as_a_module_of_another_workflow(tmp_path, config):
+    project = Project(tmp_path, SMALL | {"seeds": 1, "lengths": [2]})
+    (tmp_path / "Snakefile").write_text(
+        f"module kapi:\n    snakefile: {str(ROOT / 'workflow' / 'Snakefile')!r}\n    config: {config}\n"
+        "use rule * from kapi as kapi_*\n"
+        "rule mine:\n    default_target: True\n    input: 'results/small/tables/scores.csv'\n"
+        "    output: 'copy.csv'\n    shell: 'cp {input} {output}'\n"
+    )
+    project.call("snakemake", "-j2")
+    assert (tmp_path / "copy.csv").read_bytes() == project.tables()["scores.csv"]
+    assert project.rewritten(lambda: project.call("snakemake", "-j2")) == set()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("study", "least"), [("italy-power-demand", 0.94), ("japanese-vowels", 0.95)]
+)
+def test_real_series_with_default_training(tmp_path, real_data, study, least):
+    text = (ROOT / "config" / "studies" / f"{study}.yaml").read_text()
+    (tmp_path / "study.yaml").write_text(text.replace("../../data", str(real_data)))
+    Project(tmp_path).kapi("run")
+    assert read_tables(tmp_path / "results" / study)["scores"]["score"].median() >= least
