@@ -3,7 +3,7 @@
     python benchmarks/sampling.py
 
 Both run the same size of LSTM with random weights. PyTorch is tried with nn.LSTM and nn.LSTMCell,
-and its best is shown. The contenders take turns, and each one's quickest round counts.
+and its best is shown. The contenders take turns, and each one's quickest round of CPU time counts.
 """
 
 import subprocess
@@ -59,13 +59,13 @@ def torch_loop(hidden: int, layers: int, with_cells: bool) -> Callable[[], str]:
     return write
 
 
-def quickest(*contenders: Callable[[], object]) -> list[float]:
+def quickest(clock: Callable[[], float], *contenders: Callable[[], object]) -> list[float]:
     best = [float("inf")] * len(contenders)
     for _ in range(ROUNDS):
         for number, contender in enumerate(contenders):
-            started = time.perf_counter()
+            started = clock()
             contender()
-            best[number] = min(best[number], time.perf_counter() - started)
+            best[number] = min(best[number], clock() - started)
     return best
 
 
@@ -74,13 +74,14 @@ def main() -> None:
     print("| LSTM | kapi | PyTorch | ratio |\n|---|---:|---:|---:|")
     for hidden, layers in ((128, 1), (192, 1), (256, 1), (128, 2), (512, 1)):
         peers = (torch_loop(hidden, layers, with_cells) for with_cells in (False, True))
-        ours, *theirs = quickest(kapi_loop(kapi_model(hidden, layers)), *peers)
+        ours, *theirs = quickest(time.thread_time, kapi_loop(kapi_model(hidden, layers)), *peers)
         rates = f"{LENGTH / ours:,.0f} | {LENGTH / min(theirs):,.0f}"
         print(f"| {layers} x {hidden} | {rates} | {min(theirs) / ours:.1f} |", flush=True)
     with tempfile.TemporaryDirectory() as folder:
         kapi_model(256, 1).save(path := Path(folder) / "model.safetensors")
         command = [sys.executable, "-m", "kapi_core", "sample", str(path), "--length", "1"]
-        (seconds,) = quickest(partial(subprocess.run, command, check=True, capture_output=True))
+        start = partial(subprocess.run, command, check=True, capture_output=True)
+        (seconds,) = quickest(time.perf_counter, start)
     print(f"\n`kapi sample --length 1` takes {seconds:.2f} s from start to end.")
 
 
