@@ -1,5 +1,6 @@
 """The `kapi` command. Each subcommand imports what is heavy only when it runs. Internal."""
 
+import io
 import sys
 
 import typer
@@ -27,6 +28,8 @@ for command in (init, run, compare, sample, predict, export, clean):
 
 def main() -> None:
     show_messages()
+    if isinstance(sys.stdout, io.TextIOWrapper):  # users' names and labels, whatever the locale
+        sys.stdout.reconfigure(encoding="utf-8")
     try:
         app(prog_name="kapi")
     except KapiError as error:
