@@ -153,6 +153,13 @@ def test_missing_value_codes_are_told_from_readings(tmp_path):
     assert not problem_of(forecast(tmp_path, table, features="heat", missing=-999)).warnings
 
 
+def test_two_spellings_of_a_category_get_a_warning(tmp_path):
+    table = meter()
+    table.loc[7, "wind"] = "Calm"
+    (warning,) = problem_of(forecast(tmp_path, table, features="wind")).warnings
+    assert "both 'Calm' and 'calm'" in warning
+
+
 def test_a_grid_beyond_the_limit_is_refused_before_it_is_made(tmp_path):
     ticks = np.cumsum(np.tile([1, 1, 1000], 2100))
     columns = {f"x{k}": ticks % 7 for k in range(100)}

@@ -117,6 +117,16 @@ def test_the_kind_is_recognised(name, text, kind):
     assert written().task.kind == kind
 
 
+def test_a_row_counter_is_no_channel_and_a_stray_label_is_reported():
+    rows = [f"{k},m{k // 3},{k % 3},{k % 7},{'ab'[k // 45]}\n" for k in range(90)]
+    Path("a.csv").write_text("".join(["No,id,step,x,label\n", *rows]))
+    assert "Left out: No" in init("a.csv")
+    assert written().task.features == ("x",)
+    Path("a.csv").write_text("".join(["No,id,step,x,label\n", *rows, "90,m0,3,1,A\n"]))
+    with pytest.raises(KapiError, match=r"line 92: 'A' .* differs from this series' label"):
+        init("a.csv", "--out", "other.yaml")
+
+
 def test_a_training_file_brings_its_twin():
     for name in ("A_TRAIN.tsv", "A_TEST.tsv", "AB_TEST.tsv"):
         Path(name).write_text(lines("{c}\t{x}\t1\t2\t3\t{k}"))

@@ -30,7 +30,7 @@ def test_a_forecast_is_the_one_that_the_study_scored(study, tmp_path):
         model, tmp_path, table[380:400][::-1].iloc[:, ::-1].rename(columns=str.upper)
     )
     assert result.columns.tolist() == ["time", "load"]
-    assert result["time"].tolist() == table["time"][400:402].tolist()
+    assert result["time"].tolist() == ["2024-01-17 16:00:00", "2024-01-17 17:00:00"]
     np.testing.assert_allclose(result["load"], model.predict(windows(problem, "test"))[0], 1e-6)
 
 
@@ -54,7 +54,7 @@ def test_empty_rows_at_the_end_are_what_is_forecast(study, tmp_path):
 def test_a_short_file_is_read_in_the_studys_order_of_dates(study, tmp_path):
     table, model, _ = study
     result = predicted(model, tmp_path, table[24:40], date_format="%d/%m/%Y %H:%M")
-    assert result["time"][0] == pd.Timestamp("2024-01-02 16:00")
+    assert result["time"][0] == "2024-01-02 16:00:00"
 
 
 def test_a_new_category_is_told(study, tmp_path, caplog, monkeypatch):
@@ -103,4 +103,4 @@ def test_times_keep_the_offset_of_the_new_file(tmp_path):
     elsewhere = table.assign(time=table["time"].dt.tz_convert("Asia/Tokyo"))
     here, there = (predicted(model, tmp_path, each) for each in (table, elsewhere))
     assert str(there["time"][0]) == "2024-01-22 04:00:00+09:00"
-    assert (here["time"][0], here["load"][0]) == (there["time"][0], there["load"][0])
+    assert here.to_numpy().tolist() == [["2024-01-21 20:00:00+01:00", there["load"][0]]]

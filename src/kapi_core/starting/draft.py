@@ -30,6 +30,8 @@ class Draft:
     """What to tell the user about the file."""
     comments: dict[str, str] = field(default_factory=dict)
     """By key of the task. They hold none of the user's text."""
+    counters: list[str] = field(default_factory=list)
+    """Columns that only count the rows."""
     lengths: list[int] = field(default_factory=list)
     network: dict[str, Any] = field(default_factory=lambda: {"hidden": 16})
     """The LSTM that is tried. A GRU gets the same number of parameters."""

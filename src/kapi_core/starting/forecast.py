@@ -1,22 +1,20 @@
 """A first forecast study for a table: its time, series, target and features."""
 
-import re
 
 import numpy as np
 import pandas as pd
 
 from kapi_core.errors import KapiError
-from kapi_core.readers.layout import UNNAMED
 from kapi_core.readers.series_table import ID_NAMES
 from kapi_core.readers.table import as_inferred, find_column, holds_numbers, optional_column
 from kapi_core.readers.times import guess_time_columns
 from kapi_core.starting.draft import Draft, Hints, listed
+from kapi_core.starting.recognise import counts_rows
 from kapi_core.tasks.forecasting.clock import DAY, SPANS, Clock
 from kapi_core.tasks.forecasting.encoding import MOST_CATEGORIES
 from kapi_core.tasks.kinds.forecast import ForecastProblem
 
 _TARGET_NAMES = ("target", "y", "value", "hedef", "değer")
-_COUNTER_NAME = re.compile(rf"(?i)no\.?|nr|n|#|id|idx|index|row.*|instant|sıra.*|{UNNAMED}.*")
 _LONGEST_HISTORY = 200
 _COMMENTS = {
     "target": "the column to forecast; its own past is always an input",
@@ -115,6 +113,4 @@ def _why_unusable(frame: pd.DataFrame, name: str) -> str | None:
         return "constant" if distinct else "empty"
     if column.dtype.kind != "f":
         return f"{distinct:,} different texts" if distinct > MOST_CATEGORIES else None
-    counts_rows = (column.diff().abs() == 1).mean() > 0.9 and distinct > 0.9 * len(column)
-    is_index = _COUNTER_NAME.fullmatch(name) and column.is_unique and (column % 1 == 0).all()
-    return "counts the rows" if counts_rows or is_index else None
+    return "counts the rows" if counts_rows(column) else None

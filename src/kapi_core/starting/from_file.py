@@ -15,7 +15,7 @@ from kapi_core.readers.textfile import check_file
 from kapi_core.starting.draft import Draft, Hints, counted, line, listed
 from kapi_core.starting.files import KINDS, draft_other
 from kapi_core.starting.forecast import describe, draft_forecast
-from kapi_core.starting.recognise import kind_of_table, kind_of_text
+from kapi_core.starting.recognise import counts_rows, kind_of_table, kind_of_text
 from kapi_core.study.settings import Architecture
 from kapi_core.tasks.catalogue import find_task
 from kapi_core.tasks.kinds.forecast import ForecastProblem
@@ -36,13 +36,18 @@ class Start:
 def start_from(hints: Hints, out: Path) -> Start:
     kind, draft = _draft(hints)
     problem = _rehearse(kind, draft, hints.path)
+    channels = problem.codec.get("channels", [])
+    if counters := [name for name in draft.counters if name in channels and channels[1:]]:
+        draft.task["features"] = [name for name in channels if name not in counters]
+        draft.found.append(f"Left out: {listed(counters)} (counts the rows).")
+        problem = _rehearse(kind, draft, hints.path)
     if isinstance(problem, ForecastProblem):
         describe(draft, problem)
     elif labels := problem.codec.get("labels"):
         draft.found.append(f"{len(labels):,} classes: {listed(labels)}.")
     if kind == "series":
         steps = " to ".join(map(str, dict.fromkeys(problem.codec["steps"])))
-        draft.found.append(f"{steps} steps of {counted(problem.shape.inputs, 'channel')} a series.")
+        draft.found.append(f"A series has {steps} steps of {listed(problem.codec['channels'], 6)}.")
     if notes := [f"{note} {count:,}" for note, count in problem.notes.items() if count]:
         draft.found.append(f"Counted: {', '.join(notes)}.")
     elif kind == "forecast":
@@ -66,6 +71,8 @@ def _draft(hints: Hints) -> tuple[str, Draft]:
     frame = read_table(hints.path, infer=False, **hints.only("missing", "decimal", "sheet"))
     kind = kind or kind_of_table(frame, hints)
     draft = draft_forecast(frame, hints) if kind == "forecast" else draft_other(kind, hints)
+    if kind == "series" and "features" not in hints.keys:
+        draft.counters = [name for name in frame if counts_rows(frame[name])]
     shape = f"{counted(len(frame), 'row')} of {counted(frame.shape[1], 'column')}"
     draft.found.insert(0, f"{shape}: {listed(list(frame.columns), 15)}.")
     return kind, draft

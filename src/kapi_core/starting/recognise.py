@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from kapi_core.readers.delimited import find_separator
+from kapi_core.readers.layout import UNNAMED
 from kapi_core.readers.names import LABEL_NAMES
 from kapi_core.readers.pairs import SOURCE_NAMES, TARGET_NAMES
 from kapi_core.readers.series import TABLE_SUFFIXES, is_table
@@ -19,6 +20,7 @@ from kapi_core.starting.draft import Hints
 
 _SUFFIXES = {".ts": "series", ".conllu": "tagging"}
 _NUMERIC = re.compile(r'"?[-+−]?[\d.,:/ eET+-]*\d"?|NaN|NA|\?')
+_COUNTER_NAME = re.compile(rf"(?i)no\.?|nr|n|#|id|idx|index|row.*|instant|sıra.*|{UNNAMED}.*")
 _MOST_CLASSES = 100
 _FEWEST_STEPS = 4
 
@@ -74,9 +76,19 @@ def kind_of_table(frame: pd.DataFrame, hints: Hints) -> str:
     series = hints.keys.get("series")
     owner = find_column(frame, series) if series else optional_column(frame, *ID_NAMES)
     if owner and not frame[owner].is_unique:
-        return "series" if frame.groupby(owner)[label].nunique().max() == 1 else "forecast"
+        # A few series with two labels are a fault in a table of series, to be reported as one.
+        return "series" if frame.groupby(owner)[label].nunique().median() <= 1 else "forecast"
     numbered = sum(bool(re.search(r"\d", name)) for name in frame)
     return "series" if is_undated and (numbered >= _FEWEST_STEPS or label in wordy) else "forecast"
+
+
+def counts_rows(column: pd.Series) -> bool:
+    """Such a column is no reading, and in a table sorted by class it gives the class away."""
+    numbers = pd.to_numeric(column, errors="coerce")
+    if numbers.nunique() <= 0.9 * len(numbers) or not (numbers % 1 == 0).all():
+        return False
+    is_named_so = _COUNTER_NAME.fullmatch(str(column.name))
+    return bool(is_named_so or (numbers.diff().abs() == 1).mean() > 0.9)
 
 
 def _are_sentences(texts: list[str]) -> bool:

@@ -1,10 +1,12 @@
 """From a grid's columns to the network's inputs. All that it learns comes from training rows."""
 
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
+from kapi_core.readers.names import fold
 from kapi_core.tasks.forecasting.clock import CYCLES
 from kapi_core.tasks.forecasting.grid import Grid
 from kapi_core.tasks.preparation import mean_and_scale
@@ -65,3 +67,15 @@ class Encoding:
             yield np.isnan(grid.columns[grid.target])
         for cycle in self.cycles:
             yield from grid.clock.waves(grid.position, cycle)
+
+
+def category_warnings(grid: Grid) -> Iterator[str]:
+    for name, levels in grid.categories.items():
+        if len(levels) > MOST_CATEGORIES:
+            yield f"'{name}' has {len(levels):,} categories; the {MOST_CATEGORIES} commonest count"
+        spellings: dict[str, str] = {}
+        for level in levels:
+            key = fold(unicodedata.normalize("NFKC", level)).rstrip(".")
+            if (other := spellings.setdefault(key, level)) != level:
+                yield f"'{name}' has both '{other}' and '{level}', which count as two categories"
+                break

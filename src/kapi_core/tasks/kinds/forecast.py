@@ -13,7 +13,7 @@ from kapi_core.errors import KapiError
 from kapi_core.study.settings import Count, DataFile, Names, Real, Whole
 from kapi_core.tasks.forecasting.baselines import persistence, seasonal_naive
 from kapi_core.tasks.forecasting.clock import Clock
-from kapi_core.tasks.forecasting.encoding import MOST_CATEGORIES
+from kapi_core.tasks.forecasting.encoding import category_warnings
 from kapi_core.tasks.forecasting.grid import Grid
 from kapi_core.tasks.forecasting.linear import linear
 from kapi_core.tasks.forecasting.period import Period
@@ -88,12 +88,7 @@ class Forecast(Task):
             raise KapiError(f"{self.path}: `calendar` needs dates, and its time is a count")
         # The data set holds no folder's name, so that it is the same on every machine.
         warnings = [each.replace(str(self.path), self.path.name) for each in reading.warnings]
-        warnings += [
-            f"{self.path.name}: '{name}' has {len(levels):,} categories, "
-            f"of which the {MOST_CATEGORIES} commonest are used"
-            for name, levels in reading.grid.categories.items()
-            if len(levels) > MOST_CATEGORIES
-        ]
+        warnings += [f"{self.path.name}: {each}" for each in category_warnings(reading.grid)]
         return reading.grid.to_rows(
             settings=keys | {"time": reading.time},
             date_order=reading.day_first,

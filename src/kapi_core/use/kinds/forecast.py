@@ -9,7 +9,7 @@ import pandas as pd
 
 from kapi_core.errors import KapiError
 from kapi_core.readers.table import as_numbers, optional_column
-from kapi_core.tasks.forecasting.clock import Clock
+from kapi_core.tasks.forecasting.clock import DAY, Clock
 from kapi_core.tasks.forecasting.encoding import Encoding
 from kapi_core.tasks.forecasting.grid import Grid
 from kapi_core.tasks.forecasting.reading import Layout, Reading, open_table, read_grid
@@ -28,12 +28,12 @@ def predict(model: "Model", request: Request) -> pd.DataFrame:
     grid, forecasts = reading.grid, model.predict(windows)
     steps = np.arange(1, forecasts.shape[1] + 1)
     positions = (grid.position[origins, None] + steps * grid.clock.step).ravel()
+    times = timestamps(grid.clock, positions, reading.offset_minutes)
+    # pandas leaves out the time of day where all are midnight, which suits whole days alone.
+    spelt = times.map(str) if grid.clock.span < DAY else times.astype(str)
     series, time = model.codec["settings"]["series"], reading.time
     columns = [
-        (
-            time[0] if len(time) == 1 else "time",
-            timestamps(grid.clock, positions, reading.offset_minutes),
-        ),
+        (time[0] if len(time) == 1 else "time", spelt),
         (model.codec["target"], pd.Series(forecasts.ravel())),
     ]
     if series:
