@@ -1,6 +1,5 @@
 """A first forecast study for a table: its time, series, target and features."""
 
-
 import numpy as np
 import pandas as pd
 
