@@ -18,7 +18,7 @@ import torch
 
 from kapi_core.engine.data import Shape
 from kapi_core.model import Model
-from kapi_core.study.settings import Architecture
+from kapi_core.settings import Architecture
 from kapi_core.use.sampling import Writer
 
 VOCABULARY = ["\n", "\0", *map(chr, range(32, 96))]

@@ -2,7 +2,7 @@
 name: memory-horizon
 task: {kind: recall, train: 4000, validation: 200, test: 1000}
 lengths: [10, 30, 100, 300]
-seeds: 12
+seeds: 30
 architectures:
   plain: {cell: plain, budget: 1900}
   gated-0: {cell: gated, budget: 1900, gate_bias: 0}

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from kapi_core.errors import KapiError
     from kapi_core.model import Curve, Model
     from kapi_core.pipeline.stored_tables import read_tables
-    from kapi_core.study.settings import Architecture, Training
+    from kapi_core.settings import Architecture, Training
     from kapi_core.tasks.synthetic import SyntheticTask
 
 __all__ = [
@@ -52,7 +52,7 @@ __all__ = [
 _HOMES = {  # the rest is in engine.cell
     "errors": ("KapiError",),
     "engine.data": ("Shape",),
-    "study.settings": ("Architecture", "Training"),
+    "settings": ("Architecture", "Training"),
     "tasks.synthetic": ("SyntheticTask",),
     "pipeline.stored_tables": ("read_tables",),
     "engine.native.vectors": ("lanes", "sqrt", "where_less"),

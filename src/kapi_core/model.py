@@ -17,7 +17,7 @@ from kapi_core.files import write_atomically
 from kapi_core.model_file import encode_model, read_model
 from kapi_core.plugins import is_plugin
 from kapi_core.protocols import blueprint_for, initial_weights, recipe_for
-from kapi_core.study.settings import Architecture, Training
+from kapi_core.settings import Architecture, Training
 
 Arrays = np.ndarray | Sequence[Any]
 

@@ -11,7 +11,7 @@ from kapi_core.engine.data import Shape
 from kapi_core.engine.descent import Method
 from kapi_core.engine.randomness import LessonGenerator, lesson_order, stream
 from kapi_core.engine.training import Recipe
-from kapi_core.study.settings import Architecture, Training
+from kapi_core.settings import Architecture, Training
 
 _CHECKS = 40  # on validation data, in one run
 _DEFAULT_EPOCHS, _DEFAULT_STEPS = 30, (1000, 4000)

@@ -10,7 +10,7 @@ import safetensors.numpy
 from kapi_core.engine.data import Shape
 from kapi_core.model import Model
 from kapi_core.model_file import FORMAT, read_model
-from kapi_core.study.settings import Architecture
+from kapi_core.settings import Architecture
 from kapi_core.tasks.kinds.forecast import Forecast
 
 

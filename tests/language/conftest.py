@@ -3,7 +3,7 @@ import pytest
 from kapi_core.engine.training import Trainer
 from kapi_core.model import Model
 from kapi_core.protocols import blueprint_for, initial_weights, recipe_for
-from kapi_core.study.settings import Architecture, Training
+from kapi_core.settings import Architecture, Training
 from kapi_core.tasks.catalogue import find_task
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from kapi_core.errors import KapiError
-from kapi_core.study.settings import Architecture
+from kapi_core.settings import Architecture
 from kapi_core.use.prediction import Request, predict_file
 
 

@@ -6,7 +6,7 @@ import pandas as pd
 from kapi_core.jobs.run import Run
 from kapi_core.jobs.train import train
 from kapi_core.model import Model
-from kapi_core.study.settings import Architecture, Training
+from kapi_core.settings import Architecture, Training
 from kapi_core.tasks.kinds.forecast import Forecast
 
 

@@ -3,7 +3,7 @@ import pytest
 
 from kapi_core.engine.data import Shape
 from kapi_core.model import Model
-from kapi_core.study.settings import Architecture
+from kapi_core.settings import Architecture
 from kapi_core.tasks.kinds.text import Text
 
 

@@ -11,7 +11,7 @@ from kapi_core.jobs.run import Run
 from kapi_core.jobs.train import train
 from kapi_core.model import Model
 from kapi_core.pipeline.parquet import read_dataset, write_dataset
-from kapi_core.study.settings import Architecture, Training
+from kapi_core.settings import Architecture, Training
 
 LSTM = Architecture(cell="lstm", hidden=8)
 

@@ -43,6 +43,8 @@ def run(
 ) -> None:
     """Bring a study's results/ up to date, and print its main tables."""
     stop_at_once_on_ctrl_c()
+    import psutil
+
     from kapi_core.pipeline.plan import Plan
     from kapi_core.study.loading import load_study
 
@@ -66,7 +68,8 @@ def run(
             *(["--jobs", str(jobs)] if jobs else []),
         ]
     else:
-        arguments += ["--cores", str(jobs or cores)]
+        memory = psutil.virtual_memory().total // 10**6  # so that large jobs take turns
+        arguments += ["--cores", str(jobs or cores), "--resources", f"mem_mb={memory}"]
     from kapi_core.cli.launch import launch
 
     if not launch(arguments, study, is_local=profile is None):

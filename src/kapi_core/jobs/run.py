@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from kapi_core.engine.blueprint import Blueprint
 from kapi_core.engine.buffers import Parameters
 from kapi_core.protocols import blueprint_for, initial_weights
-from kapi_core.study.settings import Architecture, Training
+from kapi_core.settings import Architecture, Training
 from kapi_core.tasks.task import Problem
 
 

@@ -19,7 +19,7 @@ from kapi_core.pipeline.sizes import parameter_rows
 from kapi_core.pipeline.stored_tables import FACTS_FILE, remove_tables
 from kapi_core.report.facts import Facts
 from kapi_core.report.formats import write_tables
-from kapi_core.study.settings import Training
+from kapi_core.settings import Training
 from kapi_core.study.writing import resolved_yaml
 from kapi_core.verdicts.rules import Rules
 from kapi_core.verdicts.tables import judge

@@ -53,6 +53,8 @@ class Driver:
                 self._prepare(source)
 
     def _prepare(self, source: str) -> None:
+        if self.workflow.modifier.is_main_snakefile():
+            stop_at_once_on_ctrl_c()
         is_dry = self.workflow.output_settings.dryrun
         # A new study's folder is made only once its input has passed.
         self._lock = lock(self.plan.folder) if self.plan.folder.exists() and not is_dry else None
@@ -191,9 +193,7 @@ class Driver:
         work = self._work
         if work is None:
             return
-        if self.workflow.local_exec:
-            stop_at_once_on_ctrl_c()
-        else:
+        if not self.workflow.local_exec:
             stop_gently_on_ctrl_c()
         with _ending_the_run_on_error():
             if self.workflow.local_exec:

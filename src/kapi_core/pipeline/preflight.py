@@ -13,7 +13,7 @@ from kapi_core.pipeline.execution import run_of
 from kapi_core.pipeline.plan import Job, Plan
 from kapi_core.pipeline.sizes import parameter_rows
 from kapi_core.plugins import is_plugin
-from kapi_core.study.settings import MOST_PARAMETERS
+from kapi_core.settings import MOST_PARAMETERS
 from kapi_core.verdicts.rules import fairness_warnings, too_few_seeds
 
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from kapi_core.pipeline.data import Data
 from kapi_core.pipeline.plan import Job, Plan
-from kapi_core.pipeline.seal import STALE, fault
+from kapi_core.pipeline.seal import fault
 
 if TYPE_CHECKING:
     from kapi_core.pipeline.costs import Cost
@@ -16,9 +16,7 @@ class Work:
         self.plan, self.source, self.data = plan, source, Data(plan)
         self.jobs = plan.outdated()
         self.tables_fault = fault(plan.scores, plan.tables_fingerprint)
-        self.report_fault = (
-            STALE if self.tables_fault else fault(plan.report, plan.report_fingerprint)
-        )
+        self.report_fault = self.tables_fault or fault(plan.report, plan.report_fingerprint)
 
     def check(self) -> None:
         """With nothing to compute, this imports neither numba nor pandas."""

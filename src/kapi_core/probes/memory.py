@@ -21,6 +21,7 @@ from kapi_core.engine.randomness import stream
 from kapi_core.tasks.task import Problem
 
 _TRACE_SEQUENCES, _GRADIENT_SEQUENCES = 128, 32
+_ROUNDING = 1e-14  # a smaller change of a state is noise, and would rank networks by chance
 _POINTS = 48  # of a curve over lags or steps that are stored
 
 
@@ -82,7 +83,7 @@ def trace(blueprint: Blueprint, parameters: Parameters, a: Sequences, b: Sequenc
     for batch in in_batches(np.arange(len(a)), graph.batches.shape[1]):
         graph.run(batch[None])
         difference = (last_a.value - last_b.value)[: last_a.rows[0], : blueprint.hidden]
-        distances += abs(difference).ravel().tolist()
+        distances += abs(difference)[~(abs(difference) < _ROUNDING)].tolist()
     return math.fsum(distances) / len(a)
 
 

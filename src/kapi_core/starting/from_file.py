@@ -12,11 +12,11 @@ from kapi_core.errors import KapiError, suggestion
 from kapi_core.protocols import blueprint_for
 from kapi_core.readers.table import read_table
 from kapi_core.readers.textfile import check_file
+from kapi_core.settings import Architecture
 from kapi_core.starting.draft import Draft, Hints, counted, line, listed
 from kapi_core.starting.files import KINDS, draft_other
 from kapi_core.starting.forecast import describe, draft_forecast
 from kapi_core.starting.recognise import counts_rows, kind_of_table, kind_of_text
-from kapi_core.study.settings import Architecture
 from kapi_core.tasks.catalogue import find_task
 from kapi_core.tasks.kinds.forecast import ForecastProblem
 from kapi_core.tasks.task import Problem

@@ -13,7 +13,7 @@ from ruamel.yaml.error import YAMLError
 
 from kapi_core.errors import KapiError
 from kapi_core.readers.textfile import open_text
-from kapi_core.study.settings import UnknownKeyError
+from kapi_core.settings import UnknownKeyError
 from kapi_core.study.study import MisfitError, Study
 
 _MOST_BYTES = 1_000_000
@@ -49,7 +49,7 @@ def parse_study(document: Mapping[str, Any], folder: Path, source: str) -> Study
     if isinstance(cause, MisfitError):
         place += cause.place
     line, keys = _locate(document, place)
-    if error["type"] == "missing":
+    if error["type"] == "missing" and len(keys) < len(place):
         keys.append(str(place[-1]))
     if cause is None:
         demand = error["msg"].removeprefix("Input ").replace("should", "must")

@@ -5,23 +5,35 @@ from typing import Any
 
 from pydantic.json_schema import models_json_schema
 
+from kapi_core.settings import CELLS, Settings
 from kapi_core.study.study import Study
 from kapi_core.tasks.catalogue import KINDS, find_task
+
+_PLUGIN = {"type": "string", "pattern": r"\.py:\w+$"}
+# pydantic leaves its own names on bounds that follow a validator.
+_BOUNDS = {"ge": "minimum", "le": "maximum", "gt": "exclusiveMinimum", "lt": "exclusiveMaximum"}
 
 
 def study_schema() -> dict[str, Any]:
     tasks = {kind: find_task(kind) for kind in KINDS}
-    _, schema = models_json_schema([(model, "validation") for model in (Study, *tasks.values())])
-    definitions = schema["$defs"]
+    models: list[type[Settings]] = [Study, *tasks.values()]
+    _, schema = models_json_schema([(model, "validation") for model in models])
+    definitions = json.loads(json.dumps(schema["$defs"]), object_hook=_tidied)
     study = definitions.pop("Study")
     del definitions["Task"]
+    definitions["Architecture"]["properties"]["cell"] = {"anyOf": [{"enum": CELLS}, _PLUGIN]}
     for kind, task in tasks.items():
         definitions[task.__name__]["properties"]["kind"] = {"const": kind}
-    own = {"properties": {"kind": {"type": "string", "pattern": r"\.py:\w+$"}}, "required": ["kind"]}
+    own = {"properties": {"kind": _PLUGIN}, "required": ["kind"]}
     choices = [{"$ref": f"#/$defs/{task.__name__}"} for task in tasks.values()]
     study["properties"]["task"] = {"anyOf": [*choices, own]}
     study["required"].remove("name")  # the file's own name will do
-    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **study, "$defs": definitions}
+    draft = "https://json-schema.org/draft/2020-12/schema"
+    return {"$schema": draft, **study, "$defs": definitions}
+
+
+def _tidied(node: dict[str, Any]) -> dict[str, Any]:
+    return {_BOUNDS.get(key, key): value for key, value in node.items() if key != "title"}
 
 
 if __name__ == "__main__":

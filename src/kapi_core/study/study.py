@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, model_validator
 
 from kapi_core.errors import KapiError
-from kapi_core.study.settings import (
+from kapi_core.settings import (
     LESSON_TRAINING,
     Architecture,
     Count,

@@ -8,7 +8,7 @@ from pydantic import ValidationInfo
 
 from kapi_core.errors import suggestion
 from kapi_core.plugins import is_plugin, load_plugin, plugin_file
-from kapi_core.study.settings import resolve_plugin
+from kapi_core.settings import resolve_plugin
 from kapi_core.tasks.task import Task
 
 _FOLDER = Path(__file__).parent / "kinds"

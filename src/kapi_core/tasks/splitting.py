@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import BeforeValidator, model_validator
 
 from kapi_core.errors import KapiError
-from kapi_core.study.settings import DataFile
+from kapi_core.settings import DataFile
 from kapi_core.tasks.columns import rows_of
 from kapi_core.tasks.task import SPLITS, Rows, Task
 

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from kapi_core.engine.data import ACCURACY, MSE, Examples, Sequences, Shape
 from kapi_core.engine.randomness import stream
-from kapi_core.study.settings import Count, Training, Whole
+from kapi_core.settings import Count, Training, Whole
 from kapi_core.tasks.columns import from_column, rows_of, split_column, to_column
 from kapi_core.tasks.task import SPLITS, Baseline, Problem, Rows, Task
 

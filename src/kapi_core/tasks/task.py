@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 import pyarrow as pa
 
 from kapi_core.engine.data import Examples, Metric, Sequences, Shape
-from kapi_core.study.settings import Architecture, Settings, Training
+from kapi_core.settings import Architecture, Settings, Training
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -15,10 +15,10 @@ from kapi_core.engine.native.vectors import (
     greatest,
     is_single,
     lanes,
-    within,
     power_of_two,
     total,
     where_less,
+    within,
     zero_like,
 )
 

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from kapi_core.engine.data import Examples, Sequences
-from kapi_core.study.settings import Architecture, Names
+from kapi_core.settings import Architecture, Names
 from kapi_core.tasks.columns import from_column, rows_of, to_column
 from kapi_core.tasks.labels import best_constant
 from kapi_core.tasks.nearest_neighbour import nearest_neighbour

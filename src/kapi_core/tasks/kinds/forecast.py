@@ -10,7 +10,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from kapi_core.engine.data import Examples, Metric, Shape
 from kapi_core.errors import KapiError
-from kapi_core.study.settings import Count, DataFile, Names, Real, Whole
+from kapi_core.settings import Count, DataFile, Names, Real, Whole
 from kapi_core.tasks.forecasting.baselines import persistence, seasonal_naive
 from kapi_core.tasks.forecasting.clock import Clock
 from kapi_core.tasks.forecasting.encoding import category_warnings

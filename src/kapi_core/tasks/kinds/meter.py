@@ -14,7 +14,7 @@ from pydantic import Field
 
 from kapi_core.engine.data import ACCURACY, Examples, Sequences, Shape
 from kapi_core.engine.randomness import LessonGenerator
-from kapi_core.study.settings import Count
+from kapi_core.settings import Count
 from kapi_core.tasks.columns import from_column, split_column, to_column
 from kapi_core.tasks.preparation import majority
 from kapi_core.tasks.task import SPLITS, Baseline, Problem, Rows, Task

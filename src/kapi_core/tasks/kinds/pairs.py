@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field
 
 from kapi_core.errors import KapiError
 from kapi_core.readers.pairs import read_pairs
-from kapi_core.study.settings import Training, as_list
+from kapi_core.settings import Training, as_list
 from kapi_core.tasks.labels import best_constant, share_equal
 from kapi_core.tasks.splitting import Column, SplitFiles, by_split, overlap
 from kapi_core.tasks.task import Baseline, Problem, Rows

@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import Field
 
 from kapi_core.engine.data import Shape
-from kapi_core.study.settings import Count, Real
+from kapi_core.settings import Count, Real
 from kapi_core.tasks.synthetic import SyntheticTask
 
 

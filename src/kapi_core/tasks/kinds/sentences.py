@@ -9,7 +9,7 @@ from kapi_core.engine.data import Examples
 from kapi_core.errors import KapiError
 from kapi_core.readers.corpus import words
 from kapi_core.readers.sentences import read_sentences
-from kapi_core.study.settings import Training
+from kapi_core.settings import Training
 from kapi_core.tasks.confusions import confusions
 from kapi_core.tasks.labels import ACCURACY_OF_ALL, Labels, best_constant, share_equal
 from kapi_core.tasks.naive_bayes import NaiveBayes

@@ -10,7 +10,7 @@ from pydantic import model_validator
 from kapi_core.engine.data import ACCURACY, Examples, Sequences
 from kapi_core.errors import KapiError
 from kapi_core.readers.series import LabelledSeries, is_table, read_series
-from kapi_core.study.settings import DataFile, Names
+from kapi_core.settings import DataFile, Names
 from kapi_core.tasks.columns import from_column, rows_of, to_column
 from kapi_core.tasks.confusions import confusions
 from kapi_core.tasks.missing_codes import missing_code_warnings

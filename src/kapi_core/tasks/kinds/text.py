@@ -9,7 +9,7 @@ from pydantic import Field
 
 from kapi_core.engine.data import Examples, Metric, Sequences, Shape
 from kapi_core.errors import KapiError
-from kapi_core.study.settings import Architecture, Count, DataFile, Training
+from kapi_core.settings import Architecture, Count, DataFile, Training
 from kapi_core.tasks.encoded_corpus import encode_corpus
 from kapi_core.tasks.ngrams import MOST_FITTED, ngram_baselines
 from kapi_core.tasks.task import SPLITS, Baseline, Problem, Rows, Task

@@ -1,7 +1,7 @@
 """An architecture and its training, as a study or a notebook states them."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_origin
 
 from pydantic import (
     AfterValidator,
@@ -9,6 +9,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    ValidationError,
     ValidationInfo,
     field_validator,
     model_validator,
@@ -19,6 +20,7 @@ from kapi_core.errors import suggestion
 from kapi_core.plugins import is_plugin, plugin_file
 
 MOST_PARAMETERS = 200_000_000
+CELLS = [name for name in BUILT_IN if name != "gru_after"]  # that one is `reset: after`
 
 
 def _not_a_truth_value(value: Any) -> Any:
@@ -93,7 +95,12 @@ class Settings(BaseModel):
         for key in given:
             if key not in cls.model_fields:
                 raise UnknownKeyError(str(key), list(cls.model_fields))
-        return {key: value for key, value in given.items() if value is not None}
+        choices = {key for key in given if get_origin(cls.model_fields[key].annotation) is Literal}
+        return {
+            key: value.lower() if key in choices and isinstance(value, str) else value
+            for key, value in given.items()
+            if value is not None
+        }
 
 
 class Training(Settings):
@@ -157,12 +164,17 @@ class Architecture(Settings):
     def _known_cell(cls, cell: str, info: ValidationInfo) -> str:
         if is_plugin(cell):
             return resolve_plugin(cell, info)
-        offered = [name for name in BUILT_IN if name != "gru_after"]  # that one is `reset: after`
-        if cell.lower() not in offered:
-            raise ValueError(
-                f"unknown cell '{cell}'; {suggestion(cell, [*offered, 'file.py:Name'])}"
-            )
+        if cell.lower() not in CELLS:
+            raise ValueError(f"unknown cell '{cell}'; {suggestion(cell, [*CELLS, 'file.py:Name'])}")
         return cell.lower()
+
+    @field_validator("gate_bias", mode="wrap")
+    @classmethod
+    def _number_or_chrono(cls, bias: Any, validate: Any) -> Any:
+        try:
+            return validate(bias.lower() if isinstance(bias, str) else bias)
+        except ValidationError as error:
+            raise ValueError(f"must be a number from -50 to 50, or chrono, not {bias!r}") from error
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -1,0 +1,70 @@
+"""What the workflow adds to each job, beside the same jobs in a bare loop. One core for both.
+
+    python benchmarks/many_jobs.py [JOBS ...]
+
+JOBS counts trace and training jobs; each training job also brings a probe job.
+"""
+
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from timing import BIN, ROOT, timed
+
+from kapi_core.jobs.train import train
+from kapi_core.pipeline.data import Data
+from kapi_core.pipeline.execution import run_of
+from kapi_core.pipeline.plan import Plan
+from kapi_core.probes.memory import probe
+from kapi_core.study.loading import load_study
+
+STUDY = """
+name: many
+task: {{kind: meter, periods: 12}}
+lengths: [2, 4, 6, 8, 12]
+seeds: {seeds}
+architectures: {{plain9: {{cell: plain, hidden: 9}}, gated6: {{cell: gated, hidden: 6}}}}
+training: {{protocol: lesson, epochs: 3}}
+"""
+JOBS_A_SEED = 20
+
+
+def bare_loop(plan: Plan) -> float:
+    """The same computing with no files, no Snakemake, no tables and no report."""
+    data, started = Data(plan), time.perf_counter()
+    for job in (job for job in plan.jobs if job.kind == "train"):
+        run = run_of(plan, data, job)
+        probe(*run.untrained(), run.problem)
+        _, model = train(run, lambda trainer, *_: trainer.run())
+        if model:
+            probe(model.blueprint, model.parameters, run.problem)
+    return time.perf_counter() - started
+
+
+def measure(jobs: int, folder: Path) -> str:
+    study = folder / "study.yaml"
+    for seeds in (1, jobs // JOBS_A_SEED):  # the first time loads the kernels
+        study.write_text(STUDY.format(seeds=seeds))
+        bare = bare_loop(Plan(load_study(study)))
+    snakemake = [BIN / "snakemake", "-j1", "--snakefile", ROOT / "Snakefile", "--configfile", study]
+    whole, memory = timed(snakemake, folder)
+    idle, _ = timed(snakemake, folder)
+    one, _ = timed([*snakemake, "-f", "results/many/jobs/gated6/seed1/len12/train.parquet"], folder)
+    files = [path.stat() for path in (folder / "results").rglob("*") if path.is_file()]
+    return (
+        f"| {jobs:,} | {bare:.1f} | {whole:.1f} | {1000 * (whole - bare) / jobs:.1f} | {memory:.0f} "
+        f"| {idle:.1f} | {one:.1f} | {len(files):,} | {sum(each.st_size for each in files) / 1e6:.0f} |"
+    )
+
+
+def main(counts: list[int]) -> None:
+    print("| Jobs | Bare loop, s | Workflow, s | Overhead a job, ms | Peak MB ", end="")
+    print("| Nothing to do, s | One job again, s | Files | MB on disk |\n" + "|--:" * 9 + "|")
+    for jobs in counts:
+        with tempfile.TemporaryDirectory() as folder:
+            print(measure(jobs, Path(folder)), flush=True)
+
+
+if __name__ == "__main__":
+    main([int(count) for count in sys.argv[1:]] or [2000, 20_000])
