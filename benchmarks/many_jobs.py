@@ -52,9 +52,10 @@ def measure(jobs: int, folder: Path) -> str:
     idle, _ = timed(snakemake, folder)
     one, _ = timed([*snakemake, "-f", "results/many/jobs/gated6/seed1/len12/train.parquet"], folder)
     files = [path.stat() for path in (folder / "results").rglob("*") if path.is_file()]
+    overhead, disk = 1000 * (whole - bare) / jobs, sum(each.st_size for each in files) / 1e6
     return (
-        f"| {jobs:,} | {bare:.1f} | {whole:.1f} | {1000 * (whole - bare) / jobs:.1f} | {memory:.0f} "
-        f"| {idle:.1f} | {one:.1f} | {len(files):,} | {sum(each.st_size for each in files) / 1e6:.0f} |"
+        f"| {jobs:,} | {bare:.1f} | {whole:.1f} | {overhead:.1f} | {memory:.0f} "
+        f"| {idle:.1f} | {one:.1f} | {len(files):,} | {disk:.0f} |"
     )
 
 

@@ -19,7 +19,7 @@ import torch
 from kapi_core.engine.data import Shape
 from kapi_core.model import Model
 from kapi_core.settings import Architecture
-from kapi_core.use.sampling import Writer
+from kapi_core.tasks.text_writer import Writer
 
 VOCABULARY = ["\n", "\0", *map(chr, range(32, 96))]
 SIZE, LENGTH, ROUNDS, TEMPERATURE = len(VOCABULARY), 1000, 7, 0.8

@@ -26,9 +26,8 @@ def by_length() -> None:
             sizes[steps] = tracemalloc.get_traced_memory()[0]
             tracemalloc.stop()
         for steps, seconds in zip(sizes, quickest(runners).values(), strict=True):
-            print(
-                f"| {cell} {hidden} | {steps:,} | {1e6 * seconds / steps:.1f} | {sizes[steps] / steps / 1e3:.0f} |"
-            )
+            micros, kilobytes = 1e6 * seconds / steps, sizes[steps] / steps / 1e3
+            print(f"| {cell} {hidden} | {steps:,} | {micros:.1f} | {kilobytes:.0f} |")
 
 
 def two_jobs() -> None:

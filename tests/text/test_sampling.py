@@ -11,8 +11,8 @@ from kapi_core.cli import main
 from kapi_core.engine.data import Examples, Sequences
 from kapi_core.engine.evaluation import Evaluator
 from kapi_core.engine.sampling import Sampler
+from kapi_core.tasks.text_writer import Writer
 from kapi_core.tasks.tokens import join_tokens, split_tokens
-from kapi_core.use.sampling import Writer
 
 
 def logits_along(model, text):

@@ -102,7 +102,8 @@ def test_snakemakes_own_options(tmp_path):
 def test_as_a_module_of_another_workflow(tmp_path, config):
     project = Project(tmp_path, SMALL | {"seeds": 1, "lengths": [2]})
     (tmp_path / "Snakefile").write_text(
-        f"module kapi:\n    snakefile: {str(ROOT / 'workflow' / 'Snakefile')!r}\n    config: {config}\n"
+        f"module kapi:\n    snakefile: {str(ROOT / 'workflow' / 'Snakefile')!r}\n"
+        f"    config: {config}\n"
         "use rule * from kapi as kapi_*\n"
         "rule mine:\n    default_target: True\n    input: 'results/small/tables/scores.csv'\n"
         "    output: 'copy.csv'\n    shell: 'cp {input} {output}'\n"

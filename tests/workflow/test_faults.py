@@ -12,10 +12,10 @@ from project import ROOT, SMALL, Project, jobs
 
 from kapi_core import read_tables
 
+pytestmark = pytest.mark.slow
 KILLS = runpy.run_path(str(Path(__file__).with_name("kills.py")))
 
 
-@pytest.mark.slow
 def test_a_killed_run_is_finished_by_the_same_command(tmp_path):
     expected, chance = KILLS["undisturbed"](tmp_path / "undisturbed"), random.Random(1)
     for number, stage in enumerate(KILLS["STAGES"]):
@@ -26,7 +26,7 @@ def test_a_killed_run_is_finished_by_the_same_command(tmp_path):
     assert any("resumed from a checkpoint" in log.read_text() for log in logs)
 
 
-@pytest.mark.parametrize("seeds", [2, pytest.param(20, marks=pytest.mark.slow, id="in slices")])
+@pytest.mark.parametrize("seeds", [2, 20], ids=["one by one", "in slices"])
 def test_a_job_that_cannot_write_is_named_and_costs_no_other_job(tmp_path, seeds):
     project = Project(tmp_path, SMALL | {"seeds": 1})
     project.kapi("run")
@@ -45,7 +45,6 @@ def test_a_job_that_cannot_write_is_named_and_costs_no_other_job(tmp_path, seeds
     }
 
 
-@pytest.mark.slow
 def test_a_disk_that_fills_up(tmp_path):
     def limit_files():
         resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
@@ -64,7 +63,6 @@ def test_a_disk_that_fills_up(tmp_path):
     )
 
 
-@pytest.mark.slow
 def test_a_cell_and_a_task_of_ones_own_and_a_cell_that_raises(tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path, dirs_exist_ok=True)
     project, source = Project(tmp_path), (tmp_path / "my_cell.py").read_text()
@@ -98,7 +96,6 @@ def test_a_cell_and_a_task_of_ones_own_and_a_cell_that_raises(tmp_path):
     assert set(tables["gates"]["architecture"]) == {"mine", "gated"}
 
 
-@pytest.mark.slow
 def test_different_studies_in_one_folder_run_together(tmp_path):
     project = Project(tmp_path, SMALL | {"seeds": 8})
     shutil.copy(tmp_path / "study.yaml", tmp_path / "first.yaml")

@@ -71,6 +71,7 @@ def test_a_change_to_the_study_reruns_its_own_jobs(project):
     assert set(project.stamps("jobs/**/*.parquet")) == jobs("pg", (2, 7), (4,))
 
 
+@pytest.mark.slow
 def test_an_edit_to_code_reruns_what_uses_it(project):
     rerun_without_report(project)
     edit(project, "cells/plain.py")
@@ -126,6 +127,7 @@ def test_a_changed_data_file_reruns_what_reads_it(project):
     assert project.stamps("**/*.*") == before
 
 
+@pytest.mark.slow
 def test_a_new_length_leaves_generated_data_of_other_lengths_alone(tmp_path):
     task = {"kind": "adding", "train": 40, "validation": 10, "test": 10}
     training = {"steps": 3, "precision": "float64"}
@@ -142,6 +144,7 @@ def test_a_new_length_leaves_generated_data_of_other_lengths_alone(tmp_path):
     assert list(after["weights_sha256"]) == list(before["weights_sha256"])
 
 
+@pytest.mark.slow
 def test_one_job_at_a_time_and_eight_and_slices_give_the_same_tables(tmp_path):
     one, eight = (Project(tmp_path / name, SMALL | {"seeds": 14}) for name in ("one", "eight"))
     one.kapi("run", "-j1")  # 168 jobs, and so in slices

@@ -33,8 +33,8 @@ def sample(
     """Write text with a trained language model."""
     if not temperature >= 0:
         raise KapiError(f"--temperature must be 0 or more, not {temperature:g}")
+    from kapi_core.tasks.text_writer import Writer
     from kapi_core.use.locate import find_model
-    from kapi_core.use.sampling import Writer
 
     loaded = find_model(model, cell)
     if loaded.kind != "text":

@@ -81,7 +81,7 @@ class Text(Task):
     def showcase(self, model: "Model", rows: Rows, problem: Problem) -> dict[str, "pd.DataFrame"]:
         import pandas as pd
 
-        from kapi_core.use.sampling import Writer
+        from kapi_core.tasks.text_writer import Writer
 
         count, length = (8, 200) if self.lines else (1, 400 if self.unit == "char" else 100)
         samples: list[tuple[float, str]] = []
