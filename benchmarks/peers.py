@@ -17,7 +17,7 @@ torch.set_flush_denormal(True)
 jax.config.update("jax_enable_x64", True)
 jax.config.update("jax_cpu_enable_async_dispatch", False)
 
-GATES = {"plain": 1, "gated": 2, "gru": 3, "lstm": 4}
+GATES = {"plain": 1, "gated": 2, "gru": 3, "gru_after": 3, "lstm": 4}
 
 
 class _TorchGated(torch.nn.Module):
@@ -36,7 +36,13 @@ class _TorchGated(torch.nn.Module):
 
 def _torch_runner(row: Row, onednn: bool) -> Runner:
     x, y = (torch.from_numpy(np.ascontiguousarray(part.swapaxes(0, 1))) for part in row.data())
-    kind = {"plain": torch.nn.RNN, "gru": torch.nn.GRU, "lstm": torch.nn.LSTM, "gated": _TorchGated}
+    kind = {
+        "plain": torch.nn.RNN,
+        "gru": torch.nn.GRU,  # resets after; PyTorch has no other
+        "gru_after": torch.nn.GRU,
+        "lstm": torch.nn.LSTM,
+        "gated": _TorchGated,
+    }
     directions = 1 + row.bidirectional
     rnn = kind[row.cell](
         row.tokens or 2, row.hidden, num_layers=row.layers, bidirectional=row.bidirectional
@@ -76,7 +82,12 @@ def torch_runners(row: Row) -> dict[str, Runner]:
 
 def _jax_step(cell: str, U: Any, state: Any, projected: Any) -> tuple[Any, Any]:
     h, c = state
-    if cell == "gru":  # PyTorch's form: one product a step, the quicker of the two
+    if cell == "gru":
+        both, a = jnp.split(projected, [2 * h.shape[1]], 1)
+        z, r = jnp.split(jax.nn.sigmoid(both + h @ U[0]), 2, 1)
+        h = h + z * (jnp.tanh(a + (r * h) @ U[1]) - h)
+        return (h, c), h
+    if cell == "gru_after":
         (z, r, a), (uz, ur, ua) = jnp.split(projected, 3, 1), jnp.split(h @ U, 3, 1)
         h = h + jax.nn.sigmoid(z + uz) * (jnp.tanh(a + jax.nn.sigmoid(r + ur) * ua) - h)
         return (h, c), h
@@ -133,6 +144,8 @@ def _jax_runner(row: Row, unroll: int, hoist: bool) -> Runner:
         ],
         "head": draw((widths[1], row.outputs), (1, row.outputs)),
     }
+    for scan in (scan for layer in parameters["layers"] for scan in layer if row.cell == "gru"):
+        scan[1] = jnp.split(scan[1], [2 * row.hidden], 1)  # once, not at every step
     data = [jnp.asarray(part.swapaxes(0, 1)) for part in row.data()]
 
     def train(x: Any, y: Any, t: Any, state: Any) -> Any:

@@ -74,9 +74,11 @@ class Row:
 ROWS = [
     Row("plain 64", "plain", 64),
     Row("GRU 32", "gru", 32),
+    Row("GRU 32, reset after", "gru_after", 32),
     Row("LSTM 32", "lstm", 32),
     Row("LSTM 32, 2 layers, bidirectional", "lstm", 32, layers=2, bidirectional=True),
     Row("GRU 128, 65 tokens", "gru", 128, steps=64, tokens=65),
+    Row("GRU 128, 65 tokens, reset after", "gru_after", 128, steps=64, tokens=65),
     Row("LSTM 128, 65 tokens", "lstm", 128, steps=64, tokens=65),
     Row(
         "gated 6, batch 1, SGD, float64",

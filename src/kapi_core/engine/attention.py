@@ -29,7 +29,7 @@ def _attention(target: Packing, source: Packing, x: _Operands) -> None:
         weights = x.weights[row, : source.length[rank]]
         for s in range(len(weights)):
             weights[s] = dot(x.queries[row], x.keys[source.offsets[s] + rank])
-        softmax(weights, weights)
+        softmax(weights, weights, 1.0)
         clear(x.context[row])
         for s in range(len(weights)):
             add_multiple(x.context[row], weights[s], x.memory[source.offsets[s] + rank])

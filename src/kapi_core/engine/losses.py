@@ -30,9 +30,7 @@ def _softmax_loss(
         if y[row, 0] < 0:
             clear(d_z[row])
             continue
-        totals[0] += softmax(d_z[row], z[row]) - z[row, y[row, 0]]
-        for at in lanes(d_z[row]):
-            d_z[row][at] *= share
+        totals[0] += softmax(d_z[row], z[row], share) - z[row, y[row, 0]]
         d_z[row, y[row, 0]] -= share
 
 

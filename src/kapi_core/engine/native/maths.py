@@ -115,8 +115,8 @@ def clear(out: np.ndarray) -> None:
 
 
 @inline
-def softmax(out: np.ndarray, x: np.ndarray) -> float:
-    """Writes the softmax of x to `out`, which may be x, and returns ln sum(e**x)."""
+def softmax(out: np.ndarray, x: np.ndarray, scale: float) -> float:
+    """Writes `scale` times the softmax of x to `out`, which may be x; returns ln sum(e**x)."""
     highest = zero_like(x) + x[0]
     for at in lanes(x):
         highest = where_less(highest, within(at, x[at], x[0]), x[at], highest)
@@ -127,5 +127,5 @@ def softmax(out: np.ndarray, x: np.ndarray) -> float:
         partial += within(at, powers, 0)
     mass = total(partial)
     for at in lanes(x):
-        out[at] = flush(out[at] * (1 / mass))
+        out[at] = flush(out[at] * (1 / mass)) * scale
     return largest + log(mass)

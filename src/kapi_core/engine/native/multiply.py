@@ -33,6 +33,7 @@ from kapi_core.sources import source_digest
 # AVX-512 has 32 registers of 64 bytes; AVX2 has room for only 8 such vectors.
 _WIDEST = 2 if HAS_AVX512 else 1  # vectors across a tile
 _HEIGHTS = (8, 4, 3, 2, 1) if HAS_AVX512 else (6, 2, 1)
+_ONE_ROW = (16, 8, 4) if HAS_AVX512 else (4, 2)  # vectors across a single row, as in sampling
 _AHEAD = 8  # rows of b to prefetch: the hardware does not follow strides this long
 
 
@@ -52,6 +53,10 @@ class _Product:
         self.a_step = rest[8]
         width = self.vector.count
         column = cgutils.alloca_once_value(self.builder, INT64(0))
+        with self.builder.if_then(self.builder.icmp_signed("==", self.rows, INT64(1))):
+            for size in _ONE_ROW:
+                strip = partial(self._row, size)
+                self._repeat(column, self.columns, size * width, size * width, strip)
         for vectors in range(_WIDEST, 0, -1):  # whole vectors first, as masks cost time
             for least in (vectors * width, (vectors - 1) * width + 1):
                 panel = partial(self._panel, vectors, least < vectors * width)
@@ -83,6 +88,10 @@ class _Product:
             self._repeat(
                 row, self.rows, height, height, lambda i, h=height: self._tile(i, h, strips)
             )
+
+    def _row(self, vectors: int, column: Any) -> None:
+        steps = (INT64(v * self.vector.count) for v in range(vectors))
+        self._tile(INT64(0), 1, [(self.builder.add(column, step), None) for step in steps])
 
     def _tile(self, top: Any, height: int, strips: list[tuple[Any, Any]]) -> None:
         builder, vector = self.builder, self.vector
