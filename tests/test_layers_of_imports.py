@@ -2,7 +2,9 @@
 
 import ast
 
-from kapi_core.sources import PACKAGE
+import pytest
+
+from kapi_core.sources import PACKAGE, source_digest
 
 ORDER = [
     *("errors", "files", "sources", "plugins", "messages", "interrupts", "bundled"),
@@ -33,6 +35,25 @@ def test_imports_run_one_way_and_in_the_form_that_fingerprints_follow():
                 node.level or node.module.startswith("kapi_core")
             ):
                 _, *module = node.module.split(".")
-                is_file = PACKAGE.joinpath(*module).with_suffix(".py").is_file()
-                assert not node.level and (is_file or part == "__main__"), (path, node.module)
+                assert module and not node.level, (path, node.module)
                 assert ORDER.index(module[0]) <= ORDER.index(part), (path, node.module)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "from kapi_core.readers.workbook import anything",
+        "from kapi_core.readers import workbook",
+        "    from kapi_core.readers import (\n        names,\n        workbook,\n    )",
+    ],
+)
+def test_a_fingerprint_follows_every_form_of_import(tmp_path, monkeypatch, line):
+    def digest_with(folder, text):
+        (folder / "readers").mkdir(parents=True)
+        (folder / "readers" / "workbook.py").write_text(text)
+        (folder / "user.py").write_text(line)
+        monkeypatch.setattr("kapi_core.sources.PACKAGE", folder)
+        return source_digest(folder / "user.py")
+
+    first = digest_with(tmp_path / "a", "x = 1")
+    assert digest_with(tmp_path / "b", "x = 1") == first != digest_with(tmp_path / "c", "x = 2")

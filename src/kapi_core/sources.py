@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 PACKAGE = Path(__file__).parent
-_IMPORT = re.compile(r"^\s*from kapi_core\.([\w.]+) import ", re.MULTILINE)
+_IMPORT = re.compile(r"^ *from kapi_core\.([\w.]+) import (\([^)]*|.*)", re.MULTILINE)
 
 
 def digest(*parts: object) -> str:
@@ -25,9 +25,19 @@ def source_digest(path: Path) -> str:
     while waiting:
         file = waiting.pop()
         if file not in texts:
-            texts[file] = file.read_text(encoding="utf-8")
-            modules = (
-                PACKAGE / f"{name.replace('.', '/')}.py" for name in _IMPORT.findall(texts[file])
-            )
-            waiting += [module for module in modules if module.is_file()]
+            texts[file], imported = _read(file)
+            waiting += imported
     return digest(sorted(texts.values()))
+
+
+@cache
+def _read(file: Path) -> tuple[str, list[Path]]:
+    """Its text and its imports. `from kapi_core.a import b` may name the module a, or a.b."""
+    text, files = file.read_text(encoding="utf-8"), []
+    for module, names in _IMPORT.findall(text):
+        place = PACKAGE.joinpath(*module.split("."))
+        if place.is_dir():
+            files += [place / f"{name}.py" for name in re.findall(r"\w+", names)]
+        else:
+            files.append(place.with_suffix(".py"))
+    return text, [each for each in files if each.is_file()]

@@ -6,7 +6,6 @@ of date gets an input that is newer than it, the stamp, and whatever is not stay
 """
 
 import logging
-import math
 import os
 import sys
 import time
@@ -26,14 +25,18 @@ from kapi_core.pipeline.data import Data
 from kapi_core.pipeline.locking import lock
 from kapi_core.pipeline.plan import Job, Plan
 from kapi_core.pipeline.progress import Progress
-from kapi_core.pipeline.slices import slices_of
+from kapi_core.pipeline.slices import (
+    megabytes_to_request,
+    minutes_to_request,
+    slice_seconds,
+    slices_of,
+)
 from kapi_core.pipeline.stored_tables import remove_tables
 from kapi_core.pipeline.study_choice import chosen_study
 from kapi_core.pipeline.work import Work
 
 ALREADY_REPORTED = "the job failed, for the reason given above"
 _MOST_SINGLE_JOBS = 150  # more than these run in slices on one machine too
-_LOCAL_SLICES_A_CORE, _CLUSTER_SLICES, _CLUSTER_SLICE_SECONDS = 16, 40, (1.0, 900.0)
 _FAILURES_IN_A_ROW = 10  # a full disk fails every job; a slice then gives up
 
 _log = logging.getLogger("kapi")
@@ -127,11 +130,8 @@ class Driver:
         if self._forced or (is_local and len(self._outdated) <= _MOST_SINGLE_JOBS):
             return [self.plan.path(job) for job in self.plan.jobs if job in self._outdated]
         seconds = self._work.seconds
-        total, (least, most) = sum(seconds.values()), _CLUSTER_SLICE_SECONDS
-        target = min(max(total / _CLUSTER_SLICES, least), most)
-        if is_local:
-            target = total / (_LOCAL_SLICES_A_CORE * self._cores)
-        return [self._marker(part) for part in slices_of(self.plan.jobs, seconds, target)]
+        size = slice_seconds(sum(seconds.values()), self._cores if is_local else None)
+        return [self._marker(part) for part in slices_of(self.plan.jobs, seconds, size)]
 
     def _newer_than(self, output: Path | str) -> list[str]:
         if not self._work:
@@ -158,15 +158,10 @@ class Driver:
     # Resources
 
     def memory_mb(self, kind: str, wildcards: Any, attempt: int) -> int:
-        return math.ceil(
-            1.25 * max(cost.bytes for cost in self._costs(kind, wildcards)) / 1e6
-        ) * 2 ** (attempt - 1)
+        return megabytes_to_request(self._costs(kind, wildcards), attempt)
 
     def minutes(self, kind: str, wildcards: Any, attempt: int) -> int:
-        """Leaves room for a slower node, and for compiling on it."""
-        return math.ceil(
-            5 + 4 * sum(cost.seconds for cost in self._costs(kind, wildcards)) / 60
-        ) * 2 ** (attempt - 1)
+        return minutes_to_request(self._costs(kind, wildcards), attempt)
 
     def _costs(self, kind: str, wildcards: Any) -> list[Any]:
         from kapi_core.pipeline.preflight import estimate

@@ -4,9 +4,33 @@ A slice is a range of `Plan.jobs`. Whoever runs it does the jobs in that range t
 date, so a slice needs no record of its own and a retry repeats nothing.
 """
 
+import math
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from kapi_core.pipeline.plan import Job
+
+if TYPE_CHECKING:
+    from kapi_core.pipeline.costs import Cost
+
+_SLICES_A_CORE = 16  # so that the cores finish at about the same time
+_SUBMISSIONS, _SHORTEST, _LONGEST = 40, 1.0, 900.0
+
+
+def slice_seconds(total: float, cores: int | None) -> float:
+    """How much work a slice should hold: on so many local cores, or else on a cluster."""
+    if cores:
+        return total / (_SLICES_A_CORE * cores)
+    return min(max(total / _SUBMISSIONS, _SHORTEST), _LONGEST)
+
+
+def megabytes_to_request(costs: Sequence["Cost"], attempt: int) -> int:
+    return math.ceil(1.25 * max(cost.bytes for cost in costs) / 1e6) * 2 ** (attempt - 1)
+
+
+def minutes_to_request(costs: Sequence["Cost"], attempt: int) -> int:
+    """Leaves room for a slower node, and for compiling on it."""
+    return math.ceil(5 + 4 * sum(cost.seconds for cost in costs) / 60) * 2 ** (attempt - 1)
 
 
 def slices_of(jobs: Sequence[Job], seconds: Mapping[Job, float], target: float) -> list[range]:

@@ -1,0 +1,47 @@
+"""How jobs are grouped for a cluster, and what they ask of it."""
+
+from hypothesis import given
+from hypothesis import strategies as st
+from project import ROOT
+
+from kapi_core.pipeline.plan import Plan
+from kapi_core.pipeline.slices import (
+    megabytes_to_request,
+    minutes_to_request,
+    slice_seconds,
+    slices_of,
+)
+from kapi_core.pipeline.work import Work
+from kapi_core.study.loading import load_study
+
+LESSON = ROOT / "config" / "config.yaml"
+JOBS = Plan(load_study(LESSON)).jobs
+
+
+@given(st.dictionaries(st.sampled_from(JOBS), st.floats(0.01, 9)), st.floats(0.1, 30))
+def test_slices_hold_each_outdated_job_once_and_keep_a_probe_with_its_training(seconds, size):
+    parts = [
+        [JOBS[k] for k in part if JOBS[k] in seconds] for part in slices_of(JOBS, seconds, size)
+    ]
+    assert [job for part in parts for job in part] == [job for job in JOBS if job in seconds]
+    assert sum(len({job.place for job in part}) for part in parts) == len(
+        {job.place for job in seconds}
+    )
+
+
+def test_a_hundred_seeds_of_the_lesson_are_tens_of_submissions(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    work = Work(Plan(load_study(LESSON, {"seeds": 100, "training": {"protocol": "lesson"}})), "")
+    size = slice_seconds(sum(work.seconds.values()), None)
+    assert 10 <= len(slices_of(work.plan.jobs, work.seconds, size)) <= 41
+
+
+def test_larger_jobs_ask_for_more_and_a_retry_for_twice_as_much(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    sizes = {"small": {"cell": "lstm", "hidden": 8}, "large": {"cell": "lstm", "hidden": 2000}}
+    work = Work(Plan(load_study(LESSON, {"architectures": sizes, "training": {}})), "")
+    small, large = (
+        [work.costs[JOBS[0]._replace(kind="train", architecture=name)]] for name in sizes
+    )
+    for request in (megabytes_to_request, minutes_to_request):
+        assert request(small, 1) < request(large, 1) == request(large, 2) / 2
