@@ -8,15 +8,11 @@ largest sum of resident sizes over the run's processes. It does not grow with th
 
 import argparse
 import json
-import subprocess
-import sys
 import tempfile
-import time
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
-import psutil
+from timing import BIN, timed
 
 
 def write_corpus(path: Path, size: int) -> None:
@@ -27,18 +23,6 @@ def write_corpus(path: Path, size: int) -> None:
         while file.tell() < size:
             lines = random.choice(len(words), (5000, 10), p=weights / weights.sum())
             file.writelines(" ".join(words[n] for n in line) + "\n" for line in lines.tolist())
-
-
-def peak_memory(command: list[str], folder: str) -> int:
-    process, peak = psutil.Popen(command, cwd=folder, stdout=subprocess.DEVNULL), 0
-    while process.poll() is None:
-        with suppress(psutil.NoSuchProcess):
-            family = (process, *process.children(recursive=True))
-            peak = max(peak, sum(each.memory_info().rss for each in family))
-        time.sleep(0.02)
-    if process.returncode:
-        sys.exit("the study failed")
-    return peak
 
 
 def main() -> None:
@@ -57,9 +41,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         write_corpus(Path(folder, "corpus.txt"), given.megabytes * 10**6)
         Path(folder, "study.yaml").write_text(json.dumps(study), encoding="utf-8")
-        started = time.perf_counter()
-        peak = peak_memory([sys.executable, "-m", "kapi_core", "run", "-j1"], folder)
-    print(f"{given.megabytes} MB: peak {peak / 1e6:,.0f} MB, {time.perf_counter() - started:.0f} s")
+        seconds, peak = timed([BIN / "kapi", "run", "-j1"], Path(folder))
+    print(f"{given.megabytes} MB: peak {peak:,.0f} MB, {seconds:.0f} s")
 
 
 if __name__ == "__main__":

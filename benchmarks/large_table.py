@@ -8,13 +8,13 @@ compiling is not counted.
 """
 
 import argparse
-import os
-import subprocess
-import sys
 import tempfile
-import time
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.signal import lfilter
+from timing import BIN, timed
 
 FEATURES = [f"sensor{number}" for number in range(1, 10)]
 STUDY = """\
@@ -30,10 +30,6 @@ training: {{steps: {steps}}}
 
 def write_table(path: Path, rows: int) -> None:
     """A time, and ten columns of readings a minute apart, with a few rows absent."""
-    import numpy as np
-    import pandas as pd
-    from scipy.signal import lfilter
-
     generator = np.random.default_rng(0)
     sensors = lfilter([1], [1, -0.98], generator.normal(size=(rows, len(FEATURES))), axis=0)
     daily = 20 * np.sin(2 * np.pi * np.arange(rows) / 1440)
@@ -43,23 +39,12 @@ def write_table(path: Path, rows: int) -> None:
     table.to_csv(path, index_label="time")
 
 
-def measure(rows: int, steps: int) -> tuple[float, float, float]:
-    """Wall seconds, CPU seconds and the peak resident bytes."""
+def measure(rows: int, steps: int) -> tuple[float, float]:
     with tempfile.TemporaryDirectory() as folder:
-        # A child's peak starts at its parent's, so this process stays small.
-        with ProcessPoolExecutor(1) as pool:
-            pool.submit(write_table, Path(folder, "table.csv"), rows).result()
+        write_table(Path(folder, "table.csv"), rows)
         study = STUDY.format(features=", ".join(FEATURES), steps=steps)
         Path(folder, "study.yaml").write_text(study)
-        command, log = [sys.executable, "-m", "kapi_core", "run", "-j1"], Path(folder, "log")
-        started = time.perf_counter()
-        with log.open("w") as output:
-            process = subprocess.Popen(command, cwd=folder, stdout=output, stderr=output)
-            _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            sys.exit(log.read_text())
-        peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-        return time.perf_counter() - started, usage.ru_utime + usage.ru_stime, peak
+        return timed([BIN / "kapi", "run", "-j1"], Path(folder))
 
 
 def main() -> None:
@@ -68,10 +53,10 @@ def main() -> None:
     parser.add_argument("--steps", type=int, default=1000, help="of training")
     options = parser.parse_args()
     measure(2000, 1)
-    print("| Rows | Wall time | CPU time | Peak memory |\n|---:|---:|---:|---:|")
+    print("| Rows | Time | Peak memory |\n|---:|---:|---:|")
     for rows in options.rows:
-        wall, cpu, peak = measure(rows, options.steps)
-        print(f"| {rows:,} | {wall:.0f} s | {cpu:.0f} s | {peak / 1e6:,.0f} MB |", flush=True)
+        wall, peak = measure(rows, options.steps)
+        print(f"| {rows:,} | {wall:.0f} s | {peak:,.0f} MB |", flush=True)
 
 
 if __name__ == "__main__":

@@ -3,17 +3,21 @@
 import os
 import subprocess
 import sys
+import threading
 import time
+from contextlib import suppress
 from pathlib import Path
+
+import psutil
 
 BIN = Path(sys.executable).parent
 ROOT = Path(__file__).parents[1]
 
 
 def timed(command: list[object], folder: Path, **environment: str) -> tuple[float, float]:
-    """Wall seconds, and the most megabytes that any one of its processes held."""
-    started = time.perf_counter()
-    process = subprocess.Popen(
+    """Wall seconds, and the most megabytes that it and its children held together."""
+    started, sizes, done = time.perf_counter(), [0], threading.Event()
+    process = psutil.Popen(
         list(map(str, command)),
         cwd=folder,
         env=os.environ | environment,
@@ -21,10 +25,16 @@ def timed(command: list[object], folder: Path, **environment: str) -> tuple[floa
         stderr=subprocess.PIPE,
         text=True,
     )
-    said = process.stderr.read() if process.stderr else ""
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
+
+    def watch() -> None:
+        while not done.wait(0.05):
+            with suppress(psutil.NoSuchProcess):
+                family = (process, *process.children(recursive=True))
+                sizes.append(sum(each.memory_info().rss for each in family))
+
+    threading.Thread(target=watch, daemon=True).start()
+    _, said = process.communicate()
+    done.set()
+    if process.returncode:
         sys.exit(f"{command} failed:\n{said}")
-    return time.perf_counter() - started, usage.ru_maxrss / (
-        1e6 if sys.platform == "darwin" else 1e3
-    )
+    return time.perf_counter() - started, max(sizes) / 1e6

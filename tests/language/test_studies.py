@@ -1,5 +1,6 @@
 """The shipped studies on the public data."""
 
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -49,7 +50,10 @@ def test_baselines_equal_those_computed_elsewhere(shipped, name, predictor, scor
     ],
 )
 def test_a_study_reaches_its_targets(shipped, tmp_path, name, targets):
-    command = [sys.executable, "-m", "kapi_core", "run", shipped(name), "-j", "2"]
+    study = shipped(name)
+    if name.startswith("turkish"):  # their first two seeds: all would take minutes
+        study.write_text(re.sub(r"(?m)^seeds: \d+", "seeds: 2", study.read_text("utf-8")), "utf-8")
+    command = [sys.executable, "-m", "kapi_core", "run", study, "-j", "2"]
     subprocess.run(command, cwd=tmp_path, check=True)
     scores = pd.read_parquet(tmp_path / "results" / name / "tables" / "scores.parquet")
     medians = scores.groupby("architecture")["score"].median()

@@ -88,7 +88,8 @@ MISTAKES = {
     ("old", "new", "message"),
     [
         *((*edit, f"wrong gradient for (.*, )?{name}") for name, edit in MISTAKES.items()),
-        ("tanh(a[at])", "tan(a[at])", r"my_cell.py, line \d+: cannot be compiled: .*tan"),
+        ("tanh(a[at])", "tan(a[at])", "my_cell.py: cannot be compiled: .*'tan' is not defined"),
+        ("sigmoid(u[at])", "sigmoid(u)", r"my_cell.py, line \d+: cannot be compiled"),
         ("add_product(a, h, U)", "a[999, 0] = 1", "raised an exception"),
         ("class MyCell", "class MyCel", "did you mean 'MyCel'"),
         ("from typing import Any", "1 / 0", r"my_cell.py, line \d+: ZeroDivisionError"),

@@ -43,8 +43,11 @@ def undisturbed(folder):
     return project.tables()
 
 
-def kill_and_rerun(folder, stage, signal_number, chance):
-    """The tables after the second run, and the seconds that the first took to stop (or None)."""
+def kill_and_rerun(folder, stage, signal_number, moment):
+    """The tables after the second run, and the seconds that the first took to stop (or None).
+
+    `moment` is from 0 to 1, as a share of the stage's longest wait.
+    """
     project = Project(folder, STUDY)
     project.environment["KAPI_CHECKPOINT_SECONDS"] = "0.1"
     if stage == "compiling":  # a cache of its own, without the largest kernels: the cells
@@ -54,7 +57,7 @@ def kill_and_rerun(folder, stage, signal_number, chance):
     sign, longest = STAGES[stage]
     while process.poll() is None and not any(project.results.glob(sign)):
         time.sleep(0.005)
-    time.sleep(chance.uniform(0, longest))
+    time.sleep(moment * longest)
     killed_at = time.monotonic()
     if process.poll() is None:
         with contextlib.suppress(ProcessLookupError):
@@ -84,7 +87,9 @@ def main(kills=30, seed=0):
                 list(STAGES)[number % len(STAGES)],
                 (signal.SIGKILL, signal.SIGINT)[number % 2],
             )
-            tables, stopping = kill_and_rerun(Path(scratch, str(number)), stage, how, chance)
+            tables, stopping = kill_and_rerun(
+                Path(scratch, str(number)), stage, how, chance.random()
+            )
             assert tables == expected, f"other tables after {how.name} while {stage}"
             print(
                 f"{how.name} while {stage}: {'too late' if stopping is None else 'recovered'}",

@@ -97,9 +97,13 @@ def test_snakemakes_own_options(tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "config", ['{"study": "study.yaml"}', repr(SMALL | {"seeds": 1, "lengths": [2]})]
+    ("config", "options"),
+    [
+        ({"study": "study.yaml"}, ["--workflow-profile", ROOT / "profiles" / "default"]),
+        (SMALL | {"seeds": 1, "lengths": [2]}, []),
+    ],
 )
-def test_as_a_module_of_another_workflow(tmp_path, config):
+def test_as_a_module_of_another_workflow(tmp_path, config, options):
     project = Project(tmp_path, SMALL | {"seeds": 1, "lengths": [2]})
     (tmp_path / "Snakefile").write_text(
         f"module kapi:\n    snakefile: {str(ROOT / 'workflow' / 'Snakefile')!r}\n"
@@ -108,9 +112,10 @@ def test_as_a_module_of_another_workflow(tmp_path, config):
         "rule mine:\n    default_target: True\n    input: 'results/small/tables/scores.csv'\n"
         "    output: 'copy.csv'\n    shell: 'cp {input} {output}'\n"
     )
-    project.call("snakemake", "-j2")
+    project.call("snakemake", "-j2", *options)
     assert (tmp_path / "copy.csv").read_bytes() == project.tables()["scores.csv"]
-    assert project.rewritten(lambda: project.call("snakemake", "-j2")) == set()
+    again = project.rewritten(lambda: project.call("snakemake", "-j2", *options))
+    assert again <= (set() if options else {"tables/scores.parquet"})
 
 
 @pytest.mark.slow

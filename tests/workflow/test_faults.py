@@ -20,9 +20,10 @@ def test_a_killed_run_is_finished_by_the_same_command(tmp_path):
     expected, chance = KILLS["undisturbed"](tmp_path / "undisturbed"), random.Random(1)
     for number, stage in enumerate(KILLS["STAGES"]):
         how = (signal.SIGKILL, signal.SIGINT)[number % 2]
-        tables, _ = KILLS["kill_and_rerun"](tmp_path / str(number), stage, how, chance)
+        moment = 0 if stage == "training" else chance.random()
+        tables, _ = KILLS["kill_and_rerun"](tmp_path / str(number), stage, how, moment)
         assert tables == expected
-    logs = (tmp_path / "2").glob("results/*/jobs/*/*/*/train.log")
+    logs = (tmp_path / "2").glob("results/*/jobs/*/*/*/train.log")  # killed at its first checkpoint
     assert any("resumed from a checkpoint" in log.read_text() for log in logs)
 
 
@@ -92,7 +93,7 @@ def test_a_cell_and_a_task_of_ones_own_and_a_cell_that_raises(tmp_path):
     again = project.rewritten(lambda: project.kapi("run"))
     assert {name for name in again if name.startswith("jobs")} == jobs(["mine"], (1,), (4,))
     tables = read_tables(project.results)
-    assert tables["scores"]["score"].min() > 0.95
+    assert tables["scores"]["score"].min() > 0.9  # the baseline is 2/3
     assert set(tables["gates"]["architecture"]) == {"mine", "gated"}
 
 

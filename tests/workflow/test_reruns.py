@@ -92,6 +92,8 @@ def test_what_is_lost_or_named_is_rebuilt_alone(project):
     (results / flipped).write_bytes(content)
     os.utime(results / flipped, (4e9, 4e9))  # as if from a machine whose clock is far ahead
     (results / modelless).with_name("model.safetensors").unlink()
+    warned = project.kapi("run", "--dry-run")
+    assert "job train g/seed2/len4: its stored result is damaged" in warned
     assert project.rerun() == {"dataset.parquet", deleted, truncated, flipped, modelless}
     assert project.rerun("-f", f"results/small/{deleted}") == {deleted}
     (results / "tables" / "curves.csv").unlink()

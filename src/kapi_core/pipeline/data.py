@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from kapi_core.errors import KapiError
 from kapi_core.pipeline.parquet import read_dataset, write_dataset
 from kapi_core.pipeline.plan import Plan
-from kapi_core.pipeline.seal import fault
+from kapi_core.pipeline.seal import MISSING, fault
 from kapi_core.plugins import describe_failure, is_plugin, plugin_file
 from kapi_core.tasks.task import Problem, Rows
 
@@ -40,6 +40,7 @@ class Data:
             return self._problems[length]
 
     def write(self) -> None:
+        self.fault = self.fault or MISSING  # forced: Snakemake has just deleted a sound one
         parts = {part: self.rows(part) for part in self.plan.dataset_parts}
         write_dataset(self.plan.dataset, parts, self.plan.dataset_fingerprint)
 

@@ -1,7 +1,7 @@
 """Everything that can be found wrong, or worth a warning, before any training starts."""
 
 import logging
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 import psutil
 
@@ -11,13 +11,14 @@ from kapi_core.pipeline.costs import Cost, cost_of
 from kapi_core.pipeline.data import Data
 from kapi_core.pipeline.execution import run_of
 from kapi_core.pipeline.plan import Job, Plan
+from kapi_core.pipeline.seal import DAMAGED
 from kapi_core.pipeline.sizes import parameter_rows
 from kapi_core.plugins import is_plugin
 from kapi_core.settings import MOST_PARAMETERS
 from kapi_core.verdicts.rules import fairness_warnings, too_few_seeds
 
 
-def check(plan: Plan, data: Data, jobs: Collection[Job], source: str) -> list[str]:
+def check(plan: Plan, data: Data, jobs: Mapping[Job, str], source: str) -> list[str]:
     """Raises KapiError for bad data, cells or sizes; returns the warnings."""
     study = plan.study
     problems = [data.problem(length) for length in study.grid_lengths]
@@ -40,6 +41,8 @@ def check(plan: Plan, data: Data, jobs: Collection[Job], source: str) -> list[st
         if network.gate_bias != 1 and row["gate_bias"] is None:
             raise KapiError(f"{place}: gate_bias needs a gate that keeps, and this cell names none")
     warnings = [warning for problem in problems for warning in problem.warnings]
+    damaged = (job for job, fault in jobs.items() if fault == DAMAGED)
+    warnings += [f"job {job}: its stored result is damaged, and is made again" for job in damaged]
     if any(job.kind == "train" for job in jobs):
         warnings.append(
             too_few_seeds(len(study.seeds), study.comparisons, study.verdicts.alpha) or ""
@@ -52,7 +55,7 @@ def warn(warnings: list[str], most: int = 8) -> None:
     for warning in warnings[:most]:
         logging.getLogger("kapi").warning("Warning: %s.", warning.removesuffix("."))
     if len(warnings) > most:
-        logging.getLogger("kapi").warning("The report lists %d more.", len(warnings) - most)
+        logging.getLogger("kapi").warning("And %d more warnings.", len(warnings) - most)
 
 
 def estimate(plan: Plan, data: Data, jobs: Collection[Job]) -> dict[Job, Cost]:

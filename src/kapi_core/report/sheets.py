@@ -61,6 +61,8 @@ def _style(column: pd.Series, words: Words) -> Callable[[Any], str]:
             return words.number
         case "predictor" | "choice":
             return lambda value: words.term("predictors", str(value))
+        case "verdict" | "reason":
+            return lambda value: MISSING if pd.isna(value) else words.term("outcomes", str(value))
         case "note":
             return lambda value: words.term("notes", str(value))
     if column.dtype.kind == "f":

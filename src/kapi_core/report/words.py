@@ -28,7 +28,7 @@ class Words:
     def __init__(self, facts: Facts, decimal: str | None = None) -> None:
         self._entries = catalogue(facts.language)
         self._step_seconds = facts.step_seconds
-        self._whole = "window" if facts.kind == "forecast" else "whole"  # what no length means
+        self._whole = "window" if facts.kind in ("forecast", "text") else "whole"  # no length
         self.decimal = decimal or self("format.decimal")
         self.metric = self.term("metrics", facts.metric)
 
