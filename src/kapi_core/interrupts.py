@@ -2,7 +2,6 @@
 
 import os
 import signal
-import sys
 from contextlib import suppress
 
 INTERRUPTED = 130
@@ -14,15 +13,13 @@ def stop_at_once_on_ctrl_c() -> None:
     def stop(*_: object) -> None:
         import psutil
 
+        show_cursor = "\x1b[?25h" if os.isatty(2) else ""
+        with suppress(OSError):
+            os.write(2, f"{show_cursor}\nStopped. Run it again to go on from here.\n".encode())
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # a thread would report its child's death
         for child in psutil.Process().children(recursive=True):
             with suppress(psutil.Error):
                 child.kill()
-        show_cursor = "\x1b[?25h" if os.isatty(2) else ""
-        os.write(
-            2, f"{show_cursor}\nStopped. Finished jobs are kept; run it again to go on.\n".encode()
-        )
-        with suppress(RuntimeError, OSError):
-            sys.stdout.flush()
         os._exit(INTERRUPTED)
 
     signal.signal(signal.SIGINT, stop)

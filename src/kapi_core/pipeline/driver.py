@@ -15,6 +15,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
+from snakemake.shell import shell
 from snakemake_interface_common.exceptions import WorkflowError
 
 from kapi_core.errors import KapiError
@@ -190,6 +191,10 @@ class Driver:
             return
         if not self.workflow.local_exec:
             stop_gently_on_ctrl_c()
+        elif self.workflow.modifier.is_main_snakefile():
+            shell.prefix(
+                "set -euo pipefail; trap '' INT; "
+            )  # kapi ends a script, without traceback
         with _ending_the_run_on_error():
             if self.workflow.local_exec:
                 work.check_memory()
