@@ -41,10 +41,10 @@ def main(lesson: Path) -> None:
             measure("Tables, from empty results/", [*SNAKEMAKE, "results/lesson/tables/scores.md"])
             measure("Tables and report, from empty results/", SNAKEMAKE)
             measure("Nothing to do", SNAKEMAKE, afresh=False)
-            many = [*SNAKEMAKE, "--configfile", "many.yaml"]
-            measure("100 seeds, no twins, with the report", many)
-            shutil.rmtree(folder / "results" / "lesson" / "tables")
-            measure("Its tables and report alone", many, afresh=False)
+        many = [*SNAKEMAKE, "--configfile", "many.yaml"]
+        measure("100 seeds, no twins, with the report", many)
+        shutil.rmtree(folder / "results" / "lesson" / "tables")
+        measure("Its tables and report alone", many, afresh=False)
     medians = {label: statistics.median(each) for label, each in times.items()}
     script = medians["The lesson's script"]
     print("| Run | Seconds | Of the script's time |\n|---|--:|--:|")

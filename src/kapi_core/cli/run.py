@@ -1,6 +1,5 @@
 """`kapi run`: the Snakemake workflow, from any folder."""
 
-import os
 from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -46,12 +45,11 @@ def run(
     import psutil
 
     from kapi_core.pipeline.plan import Plan
+    from kapi_core.pipeline.workers import usable_cores
     from kapi_core.study.loading import load_study
 
     plan = Plan(load_study(study))
-    cores = (
-        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    )
+    cores = usable_cores()
     if dry_run:
         _describe(
             plan,

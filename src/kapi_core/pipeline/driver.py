@@ -5,9 +5,11 @@ Snakemake's own idea of "up to date" misses edits to imported code, and forgets 
 of date gets an input that is newer than it, the stamp, and whatever is not stays out of the graph.
 """
 
+import gc
 import logging
 import os
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -35,10 +37,10 @@ from kapi_core.pipeline.slices import (
 from kapi_core.pipeline.stored_tables import remove_tables
 from kapi_core.pipeline.study_choice import chosen_study
 from kapi_core.pipeline.work import Work
+from kapi_core.pipeline.workers import Workers, usable_cores
 
 ALREADY_REPORTED = "the job failed, for the reason given above"
 _MOST_SINGLE_JOBS = 150  # more than these run in slices on one machine too
-_FAILURES_IN_A_ROW = 10  # a full disk fails every job; a slice then gives up
 
 _log = logging.getLogger("kapi")
 
@@ -48,6 +50,8 @@ class Driver:
         show_messages()
         self.workflow = workflow
         self._progress: Progress | None = None
+        self._workers: Workers | None = None
+        self._turns = threading.Semaphore(usable_cores())  # more threads only slow each other
         self._work: Work | None = None  # only the main process plans; a node does what it is sent
         with _ending_the_run_on_error():
             study, source = chosen_study(workflow, config, default_study)
@@ -181,7 +185,7 @@ class Driver:
 
     @property
     def _cores(self) -> int:
-        return max(1, min(self.workflow.resource_settings.cores or 1, os.cpu_count() or 1))
+        return max(1, min(self.workflow.resource_settings.cores or 1, usable_cores()))
 
     # Actions
 
@@ -192,15 +196,16 @@ class Driver:
         if not self.workflow.local_exec:
             stop_gently_on_ctrl_c()
         elif self.workflow.modifier.is_main_snakefile():
-            shell.prefix(
-                "set -euo pipefail; trap '' INT; "
-            )  # kapi ends a script, without traceback
+            # So that kapi ends the report's script, which would print a traceback.
+            shell.prefix("set -euo pipefail; trap '' INT; ")
         with _ending_the_run_on_error():
             if self.workflow.local_exec:
                 work.check_memory()
             if work.tables_fault:
                 remove_tables(self.plan.folder)
         logging.getLogger("snakemake.logging").addFilter(_not_scheduler_chatter)
+        if self.workflow.local_exec and self._cores > 1:
+            self._workers = Workers(self.plan, self._cores)
         if work.jobs:
             self._progress = Progress(self.plan, work.seconds, self._cores)
             self._progress.start()
@@ -208,6 +213,7 @@ class Driver:
     def finish(self) -> None:
         if self._progress:
             self._progress.stop()
+        gc.freeze()  # or Python spends half a second on its way out
 
     def make_dataset(self, log: Any) -> None:
         _logged(self.data.write, log)
@@ -215,28 +221,25 @@ class Driver:
     def make_tables(self, log: Any) -> None:
         from kapi_core.pipeline.aggregation import aggregate
 
+        if self._workers:
+            self._workers.close()
         _logged(partial(aggregate, self.plan, self.data), log)
 
     def run(self, kind: str, wildcards: Any) -> None:
         """One job, whether it is up to date or not, or a slice's jobs that are not."""
-        from kapi_core.pipeline.execution import execute
+        from kapi_core.pipeline.execution import execute_all
 
-        jobs, in_a_row = self._jobs_of(kind, wildcards), 0
-        failed: list[Job] = []
-        fractions = self._progress.fractions if self._progress else {}
-        for job in self.plan.outdated(jobs) if kind == "slice" else jobs:
-            if job.kind == "probe" and job._replace(kind="train") in failed:
-                continue
-            try:
-                execute(self.plan, self.data, job, partial(fractions.__setitem__, job))
-                in_a_row = 0
-            except KapiError as error:
-                _log.error("Error: %s", error)
-                failed, in_a_row = [*failed, job], in_a_row + 1
-                if in_a_row == _FAILURES_IN_A_ROW:
-                    break
-        if failed:
-            raise WorkflowError(ALREADY_REPORTED) from None
+        jobs = self._jobs_of(kind, wildcards)
+        with _failing_the_job_on_error():
+            if kind == "slice" and self._workers:
+                succeeded = self._workers.run(_range(wildcards))
+            else:
+                chosen = self.plan.outdated(jobs) if kind == "slice" else jobs
+                fractions = self._progress.fractions if self._progress else {}
+                with self._turns:
+                    succeeded = execute_all(self.plan, self.data, chosen, fractions)
+        if not succeeded:
+            raise WorkflowError(ALREADY_REPORTED)
 
 
 def _not_scheduler_chatter(record: logging.LogRecord) -> bool:
@@ -250,9 +253,15 @@ def _range(wildcards: Any) -> range:
 
 def _logged(step: Callable[[], None], log: Any) -> None:
     started = time.perf_counter()
-    try:
+    with _failing_the_job_on_error():
         step()
         write_atomically(Path(log[0]), f"finished in {time.perf_counter() - started:.2f} s\n")
+
+
+@contextmanager
+def _failing_the_job_on_error() -> Iterator[None]:
+    try:
+        yield
     except KapiError as error:
         _log.error("Error: %s", error)
         raise WorkflowError(ALREADY_REPORTED) from None

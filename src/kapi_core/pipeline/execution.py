@@ -1,8 +1,9 @@
 """Runs one job of a plan and stores its result, its log and its model."""
 
+import logging
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -20,6 +21,8 @@ from kapi_core.pipeline.parquet import write_row
 from kapi_core.pipeline.plan import MODEL_FILE, Job, Plan
 from kapi_core.pipeline.supervision import Supervision
 from kapi_core.probes.memory import probe
+
+_FAILURES_IN_A_ROW = 10  # a full disk fails every job; a slice then gives up
 
 
 def run_of(plan: Plan, data: Data, job: Job) -> Run:
@@ -40,6 +43,24 @@ def run_of(plan: Plan, data: Data, job: Job) -> Run:
 
 def model_of(plan: Plan, job: Job) -> Model:
     return Model.load(plan.model_path(job), cell=plan.study.architectures[job.architecture].cell)
+
+
+def execute_all(plan: Plan, data: Data, jobs: Iterable[Job], fractions: dict[Job, float]) -> bool:
+    """Whether all succeeded. One that fails says why, and the rest go on."""
+    failed: set[Job] = set()
+    in_a_row = 0
+    for job in jobs:
+        if job.kind == "probe" and job._replace(kind="train") in failed:
+            continue
+        try:
+            execute(plan, data, job, partial(fractions.__setitem__, job))
+            in_a_row = 0
+        except KapiError as error:
+            logging.getLogger("kapi").error("Error: %s", error)
+            failed.add(job)
+            if (in_a_row := in_a_row + 1) == _FAILURES_IN_A_ROW:
+                break
+    return not failed
 
 
 def execute(plan: Plan, data: Data, job: Job, progress: Callable[[float], None]) -> None:

@@ -25,7 +25,9 @@ def write_parquet(
 ) -> None:
     """Each table becomes one row group."""
     buffer, companions = io.BytesIO(), companions or {}
-    options = {"store_schema": False, "write_statistics": False, "compression": "zstd"}
+    options: dict[str, Any] = {"store_schema": False, "write_statistics": False}
+    is_small = len(tables[0]) == 1  # packing one row would double the time to write and read it
+    options |= {"compression": "none" if is_small else "zstd", "use_dictionary": not is_small}
     with pq.ParquetWriter(buffer, tables[0].schema, **options) as writer:
         for table in tables:
             writer.write_table(table, row_group_size=max(len(table), 1))

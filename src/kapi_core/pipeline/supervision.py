@@ -51,7 +51,8 @@ class Supervision:
             self.progress((number + trainer.fraction_done) / count)
 
         outcome = trainer.run(on_pause)
-        self._states[str(number)] = trainer.snapshot()
+        if number + 1 < count:
+            self._states[str(number)] = trainer.snapshot()
         return outcome
 
     def _report(self, attempt: Attempt, steps: int) -> None:

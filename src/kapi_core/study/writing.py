@@ -1,4 +1,4 @@
-"""A study written out again, as the report shows it."""
+"""A study written out again."""
 
 import io
 from typing import Any
@@ -8,16 +8,18 @@ from ruamel.yaml import YAML
 from kapi_core.study.study import Study
 
 
+def as_document(study: Study) -> dict[str, Any]:
+    """Plain data that parses to the same study."""
+    task = study.task.model_dump(mode="json", exclude_unset=True)
+    return study.model_dump(mode="json", exclude_unset=True) | {"task": task}
+
+
 def resolved_yaml(study: Study) -> str:
-    """A study that gives the same results, with its files expected beside it."""
-    task, count = study.task, len(study.seeds)
-    files = {key: path.name for key, path in task.files().items()}
-    document: dict[str, Any] = study.model_dump(mode="json", exclude_unset=True) | {
-        "task": task.model_dump(mode="json", exclude_none=True)
-        | {"kind": task.portable_kind}
-        | files,
-        "seeds": count if study.seeds == tuple(range(1, count + 1)) else list(study.seeds),
-    }
+    """As the report shows it: a study that gives the same results, with its files beside it."""
+    document, count = as_document(study), len(study.seeds)
+    document["task"] |= {key: path.name for key, path in study.task.files().items()}
+    document["task"]["kind"] = study.task.portable_kind
+    document["seeds"] = count if study.seeds == tuple(range(1, count + 1)) else list(study.seeds)
     for name, architecture in study.architectures.items():
         document["architectures"][name]["cell"] = architecture.portable_cell
     yaml, text = YAML(typ="safe", pure=True), io.StringIO()
