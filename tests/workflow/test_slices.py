@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from project import ROOT
 
+from kapi_core.pipeline.data import Data
 from kapi_core.pipeline.plan import Plan
 from kapi_core.pipeline.slices import (
     megabytes_to_request,
@@ -16,6 +17,11 @@ from kapi_core.study.loading import load_study
 
 LESSON = ROOT / "config" / "config.yaml"
 JOBS = Plan(load_study(LESSON)).jobs
+
+
+def work_of(changes):
+    plan = Plan(load_study(LESSON, changes))
+    return Work(plan, Data(plan), plan.jobs, "")
 
 
 @given(st.dictionaries(st.sampled_from(JOBS), st.floats(0.01, 9)), st.floats(0.1, 30))
@@ -31,7 +37,7 @@ def test_slices_hold_each_outdated_job_once_and_keep_a_probe_with_its_training(s
 
 def test_a_hundred_seeds_of_the_lesson_are_tens_of_submissions(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    work = Work(Plan(load_study(LESSON, {"seeds": 100, "training": {"protocol": "lesson"}})), "")
+    work = work_of({"seeds": 100, "training": {"protocol": "lesson"}})
     size = slice_seconds(sum(work.seconds.values()), None)
     assert 10 <= len(slices_of(work.plan.jobs, work.seconds, size)) <= 41
 
@@ -39,7 +45,7 @@ def test_a_hundred_seeds_of_the_lesson_are_tens_of_submissions(tmp_path, monkeyp
 def test_larger_jobs_ask_for_more_and_a_retry_for_twice_as_much(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     sizes = {"small": {"cell": "lstm", "hidden": 8}, "large": {"cell": "lstm", "hidden": 2000}}
-    work = Work(Plan(load_study(LESSON, {"architectures": sizes, "training": {}})), "")
+    work = work_of({"architectures": sizes, "training": {}})
     small, large = (
         [work.costs[JOBS[0]._replace(kind="train", architecture=name)]] for name in sizes
     )

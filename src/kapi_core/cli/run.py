@@ -85,10 +85,11 @@ def _profile_folder(name: str) -> Path:
 
 
 def _describe(plan: "Plan", source: str, cores: int, is_local: bool) -> None:
+    from kapi_core.pipeline.data import Data
     from kapi_core.pipeline.progress import duration
     from kapi_core.pipeline.work import Work
 
-    work = Work(plan, source)
+    work = Work(plan, Data(plan), plan.jobs, source)
     work.check()
     if is_local:
         work.check_memory()

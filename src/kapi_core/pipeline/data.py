@@ -39,6 +39,10 @@ class Data:
                 self._problems[length] = problem
             return self._problems[length]
 
+    def check(self) -> None:
+        for length in self.plan.study.grid_lengths:
+            self.problem(length)
+
     def write(self) -> None:
         self.fault = self.fault or MISSING  # forced: Snakemake has just deleted a sound one
         parts = {part: self.rows(part) for part in self.plan.dataset_parts}

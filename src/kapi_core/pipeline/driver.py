@@ -49,73 +49,65 @@ class Driver:
     def __init__(self, workflow: Any, config: Mapping[str, Any], default_study: Path) -> None:
         show_messages()
         self.workflow = workflow
+        self._plans = workflow.is_main_process  # a node only does what it is sent
+        self._work: Work | None = None  # stays None if only single jobs are asked for
         self._progress: Progress | None = None
         self._workers: Workers | None = None
         self._turns = threading.Semaphore(usable_cores())  # more threads only slow each other
-        self._work: Work | None = None  # only the main process plans; a node does what it is sent
-        with _ending_the_run_on_error():
-            study, source = chosen_study(workflow, config, default_study)
-            self.plan = Plan(study)
-            self.folder, self._stamp = str(self.plan.folder), self.plan.folder / ".stamp"
-            if workflow.is_main_process:
-                self._prepare(source)
-
-    def _prepare(self, source: str) -> None:
-        if self.workflow.modifier.is_main_snakefile():
+        if self._plans and workflow.modifier.is_main_snakefile():
             stop_at_once_on_ctrl_c()
-        is_dry = self.workflow.output_settings.dryrun
-        # A new study's folder is made only once its input has passed.
-        self._lock = lock(self.plan.folder) if self.plan.folder.exists() and not is_dry else None
-        self._work = Work(self.plan, source)
-        self._work.check()
-        if not is_dry:
-            self._lock = self._lock or lock(self.plan.folder)
-        if (
-            self._work.jobs
-            or self._work.data.fault
-            or self._work.report_fault
-            or not self._stamp.exists()
-        ):
-            write_atomically(self._stamp, f"{time.time_ns()}\n")
-
-    @cached_property
-    def data(self) -> Data:
-        return self._work.data if self._work else Data(self.plan)
+        with _ending_the_run_on_error():
+            study, self._source = chosen_study(workflow, config, default_study)
+            self.plan = Plan(study)
+            self.folder, self.data = str(self.plan.folder), Data(self.plan)
+            if self._plans and self.data.fault:
+                self.data.check()  # before Snakemake deletes the data set that it will remake
+            if self._plans and not workflow.output_settings.dryrun:
+                self._lock = lock(self.plan.folder)
 
     # Inputs
 
     def targets(self, _: Any) -> list[str]:
-        return [
-            *map(str, (self.plan.dataset, self.plan.scores, self.plan.report)),
-            *self._job_targets,
-        ]
+        ends = (self.plan.dataset, self.plan.scores, self.plan.report)
+        return [*map(str, ends), *self._job_targets]
 
     def dataset_inputs(self, _: Any) -> list[str]:
-        return self._newer_than(self.plan.dataset) if self._work and self._work.data.fault else []
+        return self._newer_than(self.plan.dataset) if self.data.fault else []
 
     def job_inputs(self, kind: str, wildcards: Any) -> list[str]:
-        job, outdated = self._job(kind, wildcards), self._outdated
-        inputs = [str(self.plan.dataset)] if job in outdated else []
-        if kind == "probe" and (training := job._replace(kind="train")) in outdated:
-            inputs.append(self.plan.path(training))
-        return inputs + (self._newer_than(self.plan.path(job)) if job in outdated else [])
+        job = self._job(kind, wildcards)
+        needed = [job._replace(kind="train"), job] if kind == "probe" else [job]
+        if not self._plans:
+            return []
+        work = self._work or self._survey(needed)
+        outdated = [each for each in needed if each in work.jobs or each in self._forced]
+        inputs = [self.plan.path(each) for each in outdated if each != job]
+        if job in outdated:
+            inputs += [str(self.plan.dataset), *self._newer_than(self.plan.path(job))]
+        return inputs
 
     def slice_inputs(self, wildcards: Any) -> list[str]:
         return [str(self.plan.dataset), *self._newer_than(self._marker(_range(wildcards)))]
 
     def tables_inputs(self, _: Any) -> list[str]:
-        if not (self._work and (self._work.tables_fault or self._forced)):
+        if not (self._plans and (self._all_work().tables_fault or self._forced)):
             return []
-        return [
-            str(self.plan.dataset),
-            *self._job_targets,
-            *self._newer_than(self.plan.scores),
-        ]
+        return [str(self.plan.dataset), *self._job_targets, *self._newer_than(self.plan.scores)]
 
     def report_inputs(self, _: Any) -> list[str]:
-        if not (self._work and (self._work.report_fault or self._forced)):
+        if not (self._plans and (self._all_work().report_fault or self._forced)):
             return []
         return [str(self.plan.scores), *self._newer_than(self.plan.report)]
+
+    def _all_work(self) -> Work:
+        self._work = self._work or self._survey(self.plan.jobs)
+        return self._work
+
+    def _survey(self, jobs: list[Job]) -> Work:
+        with _ending_the_run_on_error():
+            work = Work(self.plan, self.data, jobs, self._source)
+            work.check()
+        return work
 
     @cached_property
     def _forced(self) -> set[Job]:
@@ -124,27 +116,27 @@ class Driver:
         return {job for job in self.plan.jobs if asked.forceall or job.kind in asked.forcerun}
 
     @cached_property
-    def _outdated(self) -> set[Job]:
-        return set(self._work.jobs) | self._forced if self._work else set()
-
-    @cached_property
     def _job_targets(self) -> list[str]:
-        if not (self._work and self._outdated):
-            return []
-        is_local = self.workflow.local_exec
-        if self._forced or (is_local and len(self._outdated) <= _MOST_SINGLE_JOBS):
-            return [self.plan.path(job) for job in self.plan.jobs if job in self._outdated]
-        seconds = self._work.seconds
+        work, is_local = self._all_work(), self.workflow.local_exec
+        if self._forced or len(work.jobs) <= _MOST_SINGLE_JOBS * is_local:
+            wanted = self._forced.union(work.jobs)
+            return [self.plan.path(job) for job in self.plan.jobs if job in wanted]
+        seconds = work.seconds
         size = slice_seconds(sum(seconds.values()), self._cores if is_local else None)
         return [self._marker(part) for part in slices_of(self.plan.jobs, seconds, size)]
 
+    @cached_property
+    def _stamp(self) -> Path:
+        with _ending_the_run_on_error():
+            write_atomically(stamp := self.plan.folder / ".stamp", f"{time.time_ns()}\n")
+        return stamp
+
     def _newer_than(self, output: Path | str) -> list[str]:
-        if not self._work:
+        if not self._plans:
             return []
-        with suppress(
-            OSError
-        ):  # the output may be from this very tick, or from a clock that is ahead
-            if Path(output).stat().st_mtime >= (stamped := self._stamp.stat().st_mtime):
+        stamped = self._stamp.stat().st_mtime
+        with suppress(OSError):  # it may be from this very tick, or from a clock that is ahead
+            if Path(output).stat().st_mtime >= stamped:
                 os.utime(output, (stamped - 2, stamped - 2))
         return [str(self._stamp)]
 
@@ -190,21 +182,20 @@ class Driver:
     # Actions
 
     def start(self) -> None:
-        work = self._work
+        work, is_local = self._work, self.workflow.local_exec
+        logging.getLogger("snakemake.logging").addFilter(_not_scheduler_chatter)
+        if is_local:  # so that kapi ends the report's script, which would print a traceback
+            shell.prefix("set -euo pipefail; trap '' INT; ")
+        else:
+            stop_gently_on_ctrl_c()
         if work is None:
             return
-        if not self.workflow.local_exec:
-            stop_gently_on_ctrl_c()
-        elif self.workflow.modifier.is_main_snakefile():
-            # So that kapi ends the report's script, which would print a traceback.
-            shell.prefix("set -euo pipefail; trap '' INT; ")
         with _ending_the_run_on_error():
-            if self.workflow.local_exec:
+            if is_local:
                 work.check_memory()
             if work.tables_fault:
                 remove_tables(self.plan.folder)
-        logging.getLogger("snakemake.logging").addFilter(_not_scheduler_chatter)
-        if self.workflow.local_exec and self._cores > 1:
+        if is_local and self._cores > 1:
             self._workers = Workers(self.plan, self._cores)
         if work.jobs:
             self._progress = Progress(self.plan, work.seconds, self._cores)

@@ -73,13 +73,9 @@ class Plan:
     def fault(self, job: Job) -> str | None:
         return fault(self.path(job), self.fingerprint(job))
 
-    def outdated(self, jobs: Iterable[Job] | None = None) -> dict[Job, str]:
+    def outdated(self, jobs: Iterable[Job]) -> dict[Job, str]:
         """The jobs whose result is missing, damaged or from other inputs, with that reason."""
-        return {
-            job: reason
-            for job in (self.jobs if jobs is None else jobs)
-            if (reason := self.fault(job))
-        }
+        return {job: reason for job in jobs if (reason := self.fault(job))}
 
     def fingerprint(self, job: Job) -> str:
         key = job.kind, job.architecture, job.length

@@ -12,11 +12,17 @@ if TYPE_CHECKING:
 
 
 class Work:
-    def __init__(self, plan: Plan, source: str) -> None:
-        self.plan, self.source, self.data = plan, source, Data(plan)
-        self.jobs = plan.outdated()
-        self.tables_fault = fault(plan.scores, plan.tables_fingerprint)
-        self.report_fault = self.tables_fault or fault(plan.report, plan.report_fingerprint)
+    def __init__(self, plan: Plan, data: Data, among: list[Job], source: str) -> None:
+        self.plan, self.data, self.source = plan, data, source
+        self.jobs = plan.outdated(among)
+
+    @cached_property
+    def tables_fault(self) -> str | None:
+        return fault(self.plan.scores, self.plan.tables_fingerprint)
+
+    @cached_property
+    def report_fault(self) -> str | None:
+        return self.tables_fault or fault(self.plan.report, self.plan.report_fingerprint)
 
     def check(self) -> None:
         """With nothing to compute, this imports neither numba nor pandas."""
