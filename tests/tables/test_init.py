@@ -35,7 +35,7 @@ def init(*arguments):
 def written(path="study.yaml"):
     """The study, once the checks before a run have found nothing to warn of."""
     plan = Plan(load_study(Path(path)))
-    assert check(plan, Data(plan), plan.jobs, path) == []
+    assert check(plan, Data(plan), plan.outdated(plan.jobs), path) == []
     return plan.study
 
 

@@ -103,7 +103,7 @@ def test_a_study_beyond_memory_is_refused_before_it_starts(tmp_path, monkeypatch
     huge = {"net": {"cell": "lstm", "hidden": 4096}}
     plan = plan_of(tmp_path, architectures=huge, lengths=[12_000], training={"batch_size": 4096})
     with pytest.raises(KapiError, match=r"needs about [\d,]+ GB of memory"):
-        Work(plan, "trial.yaml").check_memory()
+        Work(plan, Data(plan), plan.jobs, "trial.yaml").check_memory()
 
 
 @pytest.mark.slow
