@@ -11,8 +11,8 @@ from kapi_core.jobs.run import Run
 from kapi_core.protocols import blueprint_for, recipe_for
 
 PROCESS_BYTES = 500e6  # Python with Snakemake, numba and pyarrow
-# One core of a recent x86 server; see docs/benchmarks.md.
-_FLOPS, _SECONDS_A_UNIT, _SECONDS_A_GATE = 120e9, 0.5e-9, 0.12e-6
+# Fitted to the times of the shipped studies in docs/benchmarks.md.
+_FLOPS, _SECONDS_A_UNIT, _SECONDS_A_GATE = 90e9, 1.2e-9, 0.2e-6
 _SECONDS_A_JOB = 0.004
 
 
