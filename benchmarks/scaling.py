@@ -5,8 +5,8 @@ python benchmarks/scaling.py
 
 import time
 import tracemalloc
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
+from multiprocessing import get_context
 
 import numpy as np
 from training_step import Row, kapi_runner, quickest
@@ -30,32 +30,34 @@ def by_length() -> None:
             print(f"| {cell} {hidden} | {steps:,} | {micros:.1f} | {kilobytes:.0f} |")
 
 
-def two_jobs() -> None:
-    """Whole trainings, validation included, on threads as the workflow runs them."""
+def job(seed: int) -> None:
+    """A whole training, validation included."""
     x = np.random.default_rng(0).random((2200, 100, 2), np.float32)
+    model = Model.build(Architecture(cell="lstm", hidden=32), Shape(2, 1, "regression"), seed=seed)
+    model.fit(
+        x[200:], x[200:, -5, 0], validation=(x[:200], x[:200, -5, 0]), training=Training(steps=1500)
+    )
 
-    def job(steps: int, seed: int) -> None:
-        model = Model.build(
-            Architecture(cell="lstm", hidden=32), Shape(2, 1, "regression"), seed=seed
-        )
-        model.fit(
-            x[200:],
-            x[200:, -5, 0],
-            validation=(x[:200], x[:200, -5, 0]),
-            training=Training(steps=steps),
-        )
 
-    def both(threads: int) -> float:
+def two_jobs() -> None:
+    """Processes share no interpreter lock, so their gain is all that the machine has to give."""
+
+    def both(pool: Executor) -> float:
         started = time.perf_counter()
-        with ThreadPoolExecutor(threads) as pool:
-            list(pool.map(partial(job, 1500), (1, 2)))
+        list(pool.map(job, (1, 2)))
         return time.perf_counter() - started
 
-    job(1, 0)
-    in_turn, together = np.median([(both(1), both(2)) for _ in range(7)], axis=0)
-    print(
-        f"\nTwo jobs: {in_turn:.2f} s in turn, {together:.2f} s together, {in_turn / together:.2f}x"
-    )
+    with (
+        ProcessPoolExecutor(2, get_context("spawn")) as processes,
+        ThreadPoolExecutor(2) as threads,
+        ThreadPoolExecutor(1) as alone,
+    ):
+        pools = {"In turn": alone, "Two threads": threads, "Two processes": processes}
+        rounds = [[both(pool) for pool in pools.values()] for _ in range(16)]
+    medians = np.median(rounds[1:], axis=0)  # the first round loads the kernels
+    print("\n| Two jobs | Seconds | Ratio |\n|---|--:|--:|")
+    for label, seconds in zip(pools, medians, strict=True):
+        print(f"| {label} | {seconds:.2f} | {medians[0] / seconds:.2f}x |")
 
 
 if __name__ == "__main__":
