@@ -3,7 +3,8 @@
     python benchmarks/training_step.py [--only WORD] [--kapi-only]
 
 Forward, backward, clipping and the optimiser are all timed. Each peer is tried in several forms and
-its best is shown. The contenders take turns, and each one's quickest round counts.
+its best is shown. The contenders take turns, and each one's quickest round counts. The core's peak
+takes its turns among them, since on a shared machine it changes from minute to minute.
 """
 
 import argparse
@@ -133,10 +134,10 @@ def _multiply_adds(x: np.ndarray, rounds: int) -> None:
         x[at] = 0 * (a + b + c + d + e + f + g + h + i + j + k + m) + 0.5
 
 
-def peak_flops(precision: str) -> float:
+def peak_runner(precision: str) -> tuple[Runner, int]:
+    """A step of nothing but multiply-adds, and its count of operations."""
     x, rounds = zeros((64 // np.dtype(precision).itemsize,), precision), 20_000
-    program = Program().add(_multiply_adds, x, rounds)
-    return 2 * 12 * len(x) * rounds / quickest({"peak": program.run})["peak"]
+    return Program().add(_multiply_adds, x, rounds).run, 2 * 12 * len(x) * rounds
 
 
 def main() -> None:
@@ -146,12 +147,11 @@ def main() -> None:
     options = parser.parse_args()
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-    peaks = {precision: peak_flops(precision) for precision in ("float32", "float64")}
-    print("Peak GFLOP/s:", ", ".join(f"{name} {peak / 1e9:.0f}" for name, peak in peaks.items()))
-    print("\n| Network | kapi, µs | PyTorch, µs | JAX, µs | Ratio | GFLOP/s | Of peak |")
-    print("|---|--:|--:|--:|--:|--:|--:|")
+    print("| Network | kapi, µs | PyTorch, µs | JAX, µs | Ratio | GFLOP/s | Peak | Of peak |")
+    print("|---|--:|--:|--:|--:|--:|--:|--:|")
     for row in (row for row in ROWS if options.only in row.label):
-        runners = {"kapi": kapi_runner(row)}
+        multiply_adds, operations = peak_runner(row.precision)
+        runners = {"kapi": kapi_runner(row), "peak": multiply_adds}
         if not options.kapi_only:
             from peers import jax_runners, torch_runners
 
@@ -162,11 +162,11 @@ def main() -> None:
             min((time for name, time in times.items() if name.startswith(peer)), default=np.nan)
             for peer in ("torch", "jax")
         )
-        speed = row.flops() / ours
+        speed, peak = row.flops() / ours, operations / times["peak"]
         print(
             f"| {row.label} | {ours * 1e6:,.1f} | {torch * 1e6:,.0f} | {jax * 1e6:,.1f} "
             f"| {min(torch, jax) / ours:.1f}x | {speed / 1e9:.0f} "
-            f"| {speed / peaks[row.precision]:.0%} |",
+            f"| {peak / 1e9:.0f} | {speed / peak:.0%} |",
             flush=True,
         )
 
