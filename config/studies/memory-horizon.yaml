@@ -4,7 +4,6 @@ task: {kind: recall, train: 4000, validation: 200, test: 1000}
 lengths: [10, 30, 100, 300]
 seeds: 30
 architectures:
-  plain: {cell: plain, budget: 1900}
   gated-0: {cell: gated, budget: 1900, gate_bias: 0}
   gated-1: {cell: gated, budget: 1900, gate_bias: 1}
   gated-chrono: {cell: gated, budget: 1900, gate_bias: chrono}
@@ -17,6 +16,7 @@ architectures:
   mingru-0: {cell: mingru, budget: 1900, gate_bias: 0}
   mingru-1: {cell: mingru, budget: 1900, gate_bias: 1}
   mingru-chrono: {cell: mingru, budget: 1900, gate_bias: chrono}
+  plain: {cell: plain, budget: 1900}
 training: {steps: 800, batch_size: 32, learning_rate: 0.01}
 verdicts:
   pairs:
