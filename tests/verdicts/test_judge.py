@@ -192,3 +192,13 @@ def test_false_winners_are_rare(simulation, shape, seeds, comparisons, count):
 
 def test_true_winners_are_found(simulation):
     assert simulation.power(*simulation.DIFFERENCES["75% solve against 25%"], 30, 1, 30) >= 0.9
+
+
+def test_an_interval_that_ends_at_zero_shows_no_rounding_noise():
+    # The observed split is the second most extreme of 126, and so itself the critical one.
+    a = np.array([1.62, 2.80, 3.06, 3.09, 3.13])
+    b = np.array([1.15, 1.21, 0.97, 0.94, 2.10])
+    for scale in np.linspace(-3, 3, 20):
+        row = verdict(Rules(synthetic=False, alpha=0.0125), a=scale * a, b=scale * b)
+        assert row["p"] == 2 / 126 and row["verdict"] == "undecided"
+        assert row["low" if scale > 0 else "high"] == 0

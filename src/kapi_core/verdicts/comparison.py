@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from math import ceil, copysign, floor, hypot, inf, isinf, log, log10, sqrt, ulp
+from math import ceil, copysign, floor, hypot, inf, isclose, isinf, log, log10, sqrt, ulp
 from statistics import NormalDist
 
 import numpy as np
@@ -91,6 +91,8 @@ class Comparison:
         difference, hidden = self.difference, self._hidden_difference()
         error = float(np.hypot(self.a.error, self.b.error))
         core = critical_t * error if error else 0.0
+        if isclose(core, abs(difference)):  # the observed split is the critical one
+            core = abs(difference)
         half = max(core, self._welch_half_width(error, level))
         if not significant:
             below, above = (max(half, doubt) for doubt in self._doubt_from_rates())
