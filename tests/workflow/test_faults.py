@@ -1,10 +1,12 @@
 """Crashes, disks that refuse, and cells that raise."""
 
+import os
 import random
 import resource
 import runpy
 import shutil
 import signal
+import time
 from pathlib import Path
 
 import pytest
@@ -25,6 +27,24 @@ def test_a_killed_run_is_finished_by_the_same_command(tmp_path):
         assert tables == expected
     logs = (tmp_path / "2").glob("results/*/jobs/*/*/*/train.log")  # killed at its first checkpoint
     assert any("resumed from a checkpoint" in log.read_text() for log in logs)
+
+
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
+def test_a_killed_run_takes_its_worker_processes_with_it(tmp_path, how):
+    study = SMALL | {"seeds": 40}
+    undisturbed, project = Project(tmp_path / "whole", study), Project(tmp_path / "killed", study)
+    undisturbed.kapi("run", "-j2")
+    process = project.start("kapi", "run", "-j2", start_new_session=True)
+    while process.poll() is None and not any(project.results.glob("jobs/*/*/*/train.parquet")):
+        time.sleep(0.005)
+    os.killpg(process.pid, how)
+    output, _ = process.communicate(timeout=60)  # ends once the workers close its pipe too
+    assert process.returncode != 0 and "Traceback" not in output, output
+    finished = project.stamps("jobs/**/*.parquet")
+    assert 0 < len(finished) < len(undisturbed.stamps("jobs/**/*.parquet"))
+    project.kapi("run", "-j2")
+    assert finished.items() <= project.stamps("jobs/**/*.parquet").items()
+    assert project.tables() == undisturbed.tables()
 
 
 @pytest.mark.parametrize("seeds", [2, 20], ids=["one by one", "in slices"])
