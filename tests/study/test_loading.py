@@ -55,6 +55,7 @@ def load(tmp_path):
         ("[1, 2]", "[1, 2, 1]", "line 4: seeds: 1 is listed twice"),
         ("[1, 2]", "20260229", "for that one seed write [20260229]"),
         ("[1, 2]", "40000", "160,000 runs, and the limit is 50,000"),
+        ("[1, 2]", "'10'", "line 4: seeds: must be a whole number without quotes, or a list"),
         ("[1, 2]", "[1, -2]", "seeds: must be greater than or equal to 0, not -2"),
         ("name: s", "name: ../s", "line 1: name: '../s' cannot name a folder"),
         ("  b:", "  <b>:", "line 7: architectures.<b>: '<b>' cannot name a folder"),

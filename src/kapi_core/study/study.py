@@ -38,7 +38,9 @@ def _fit_for_a_path(name: str) -> str:
 
 
 def _seed_list(seeds: Any) -> Any:
-    if isinstance(seeds, bool) or not isinstance(seeds, int):
+    if isinstance(seeds, bool | float | str):
+        raise ValueError("must be a whole number without quotes, or a list such as [1, 2]")
+    if not isinstance(seeds, int):
         return seeds
     if not 1 <= seeds <= MOST_RUNS:
         raise ValueError(
