@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt
 
-.PHONY: lesson test test-slow lint schema
+.PHONY: lesson test test-slow test-long lint schema
 
 lesson: .venv/ready
 	$(BIN)/snakemake -j8
@@ -10,11 +10,14 @@ lesson: .venv/ready
 	@echo "To use kapi and snakemake in this shell: source .venv/bin/activate"
 
 test: .venv/ready
-	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal -m "not slow"
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal -m "not slow and not long"
 
-# Real data, other CPUs, PyTorch, crashes, installs and Slurm; each skips without what it needs.
+# Three workers keep two cores busy while one waits for Slurm.
 test-slow: .venv/ready
-	$(BIN)/pytest --numprocesses=2 --dist=loadgroup -m slow -rs
+	$(BIN)/pytest --numprocesses=3 --dist=loadgroup -m "slow and not long" -rs --durations=10
+
+test-long: .venv/ready
+	$(BIN)/pytest --numprocesses=2 --dist=worksteal -m long -rs
 
 lint: .venv/ready
 	$(INSTALL) --editable ".[lint]"
@@ -31,5 +34,8 @@ schema: .venv/ready
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "kapi needs Python 3.11 or newer: make PYTHON=python3.12")'
 	@echo "Installing kapi and its pinned dependencies into .venv"
 	$(PYTHON) -m venv .venv
-	$(INSTALL) --editable ".[test]"
+	$(INSTALL) --upgrade pip
+	$(INSTALL) --no-compile --editable ".[test]"
+	@# pip would compile on one core, and the libraries' own tests too.
+	$(BIN)/python -m compileall -q -j0 -x /site-packages/.*/tests/ .venv/lib
 	@touch $@

@@ -51,7 +51,7 @@ def weights(folder, environment):
     return [list(each["weights_sha256"]) for each in scores]
 
 
-@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("target", ["generic", pytest.param("avx2", marks=pytest.mark.long)])
 def test_other_cpus(tmp_path, target):
     if target == "avx2" and (platform.machine() != "x86_64" or "+avx2" not in CPU_FEATURES):
         pytest.skip("this CPU cannot run AVX2 code")

@@ -77,7 +77,7 @@ def test_bad_input_gets_one_message_before_any_training(tmp_path, change, messag
     assert not (project.results / "jobs").exists()
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_snakemakes_own_options(tmp_path):
     project = Project(tmp_path, SMALL).with_own_sources()
     project.snakemake("--config", "seeds=1")
@@ -100,7 +100,7 @@ def test_snakemakes_own_options(tmp_path):
     ("config", "options"),
     [
         ({"study": "study.yaml"}, ["--workflow-profile", ROOT / "profiles" / "default"]),
-        (SMALL | {"seeds": 1, "lengths": [2]}, []),
+        pytest.param(SMALL | {"seeds": 1, "lengths": [2]}, [], marks=pytest.mark.long),
     ],
 )
 def test_as_a_module_of_another_workflow(tmp_path, config, options):
@@ -118,7 +118,7 @@ def test_as_a_module_of_another_workflow(tmp_path, config, options):
     assert again <= (set() if options else {"tables/scores.parquet"})
 
 
-@pytest.mark.slow
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("study", "least"), [("italy-power-demand", 0.94), ("japanese-vowels", 0.95)]
 )

@@ -29,6 +29,7 @@ def test_a_killed_run_is_finished_by_the_same_command(tmp_path):
     assert any("resumed from a checkpoint" in log.read_text() for log in logs)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
 def test_a_killed_run_takes_its_worker_processes_with_it(tmp_path, how):
     study = SMALL | {"seeds": 40}

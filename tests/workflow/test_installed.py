@@ -20,9 +20,9 @@ needs_slurm = pytest.mark.skipif(
 
 
 def install(folder, python, requirement):
-    subprocess.run([python, "-m", "venv", folder], check=True)
-    pip = [folder / "bin" / "pip", "install", "--quiet", "--constraint", ROOT / "constraints.txt"]
-    subprocess.run([*pip, requirement], check=True)
+    subprocess.run([python, "-m", "venv", "--without-pip", folder], check=True)
+    pip = [sys.executable, "-m", "pip", "--python", folder / "bin" / "python", "install", "--quiet"]
+    subprocess.run([*pip, "--constraint", ROOT / "constraints.txt", requirement], check=True)
     return folder / "bin"
 
 
@@ -88,6 +88,7 @@ def test_from_a_wheel(tmp_path, from_wheel):
     assert len(set(lesson_as_a_new_user(tmp_path, from_wheel))) == 24
 
 
+@pytest.mark.long
 def test_from_git_on_the_newest_python_with_the_same_bits(tmp_path):
     commands = install(tmp_path / "environment", newest_python(), f"git+{ROOT.as_uri()}")
     here = Project(tmp_path / "here")

@@ -13,7 +13,7 @@ TABLES, REPORT = {"tables/scores.parquet"}, {"report.html"}
 ALL_JOBS = jobs("pg", (1, 2), (2, 4))
 
 
-@pytest.fixture(params=["kept", pytest.param("deleted", marks=pytest.mark.slow)])
+@pytest.fixture(params=["kept", pytest.param("deleted", marks=pytest.mark.long)])
 def project(request, tmp_path):
     """A finished study. `rerun` brings it up to date, with Snakemake's records kept or deleted."""
     project = Project(tmp_path, SMALL).with_own_sources()
