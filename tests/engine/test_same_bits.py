@@ -3,6 +3,7 @@
 import platform
 
 import pytest
+import yaml
 from project import ROOT, Project
 
 from kapi_core import read_tables
@@ -43,10 +44,13 @@ DEEP = {
 
 def weights(folder, environment):
     """Of the lesson, its two chaotic runs included, and of a deep float32 network."""
-    project = Project(folder, DEEP)
-    project.environment |= environment
-    project.kapi("run", ROOT / "config" / "config.yaml")
-    project.kapi("run")
+    lesson = yaml.safe_load((ROOT / "config" / "config.yaml").read_text(encoding="utf-8"))
+    lesson["training"]["twins"] = 0  # their weights are not stored
+    for study in (lesson, DEEP):
+        project = Project(folder, study)
+        project.environment |= environment
+        scores_alone = f"results/{study['name']}/tables/scores.parquet"
+        project.snakemake(scores_alone, "--snakefile", ROOT / "Snakefile")
     scores = [read_tables(folder / "results" / name)["scores"] for name in ("lesson", "deep")]
     return [list(each["weights_sha256"]) for each in scores]
 

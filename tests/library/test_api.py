@@ -87,7 +87,14 @@ MISTAKES = {
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        *((*edit, f"wrong gradient for (.*, )?{name}") for name, edit in MISTAKES.items()),
+        *(
+            pytest.param(
+                *edit,
+                f"wrong gradient for (.*, )?{name}",
+                marks=() if name == "p" else pytest.mark.long,  # each compiles a cell
+            )
+            for name, edit in MISTAKES.items()
+        ),
         ("tanh(a[at])", "tan(a[at])", "my_cell.py: cannot be compiled: .*'tan' is not defined"),
         ("sigmoid(u[at])", "sigmoid(u)", r"my_cell.py, line \d+: cannot be compiled"),
         ("add_product(a, h, U)", "a[999, 0] = 1", "raised an exception"),

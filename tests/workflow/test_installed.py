@@ -132,7 +132,7 @@ def test_begun_on_a_laptop_and_finished_on_the_cluster_despite_a_cancelled_job(
 
 
 @needs_slurm
-@pytest.mark.xdist_group("wheel")
+@pytest.mark.long
 def test_one_named_job_goes_to_the_cluster_through_plain_snakemake(tmp_path, from_wheel):
     project = Project(tmp_path, SMALL, from_wheel).with_own_sources()
     project.snakemake()

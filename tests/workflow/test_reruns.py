@@ -50,6 +50,7 @@ def test_what_changes_nothing_reruns_nothing(project):
     assert project.rerun() == REPORT
 
 
+@pytest.mark.slow
 def test_a_change_to_the_study_reruns_its_own_jobs(project):
     rerun_without_report(project)
     architectures = {"p": {"cell": "plain", "hidden": 4}, "g": SMALL["architectures"]["g"]}
@@ -80,6 +81,7 @@ def test_an_edit_to_code_reruns_what_uses_it(project):
     assert rerun_without_report(project) == jobs("pg", (1, 2), (2, 4), ("trace", "probe")) | TABLES
 
 
+@pytest.mark.slow
 def test_what_is_lost_or_named_is_rebuilt_alone(project):
     project.rerun()
     tables, results = project.tables(), project.results
@@ -101,6 +103,7 @@ def test_what_is_lost_or_named_is_rebuilt_alone(project):
     assert project.tables() == tables
 
 
+@pytest.mark.slow
 def test_a_changed_data_file_reruns_what_reads_it(project):
     def write(name, first):
         rows = [f"{k % 2}\t{first + k}\t{k % 2}\t{k % 3}" for k in range(20)]
@@ -129,7 +132,7 @@ def test_a_changed_data_file_reruns_what_reads_it(project):
     assert project.stamps("**/*.*") == before
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_a_new_length_leaves_generated_data_of_other_lengths_alone(tmp_path):
     task = {"kind": "adding", "train": 40, "validation": 10, "test": 10}
     training = {"steps": 3, "precision": "float64"}
